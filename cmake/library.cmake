@@ -1,0 +1,32 @@
+# The library, static and shared, from one set of objects.
+
+find_package(Threads REQUIRED)
+find_path(XXHASH_INCLUDE_DIR xxhash.h REQUIRED)
+
+file(GLOB sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/*/*.c)
+
+# A file named for an instruction set is built for it. src/base/isa.c checks the same features.
+set(avx2_flags -mavx2 -mfma -mf16c -mbmi -mbmi2 -mlzcnt -mpopcnt)
+set(avx512_flags ${avx2_flags} -mavx512f -mavx512vl -mavx512bw -mavx512dq -mavx512vbmi -mavx512vbmi2)
+foreach(isa avx2 avx512)
+  file(GLOB isa_sources ${PROJECT_SOURCE_DIR}/src/*/*_${isa}.c)
+  if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
+    set_source_files_properties(${isa_sources} PROPERTIES COMPILE_OPTIONS "${${isa}_flags}")
+  else()
+    list(REMOVE_ITEM sources ${isa_sources})
+  endif()
+endforeach()
+
+add_library(raykiln_objects OBJECT ${sources})
+target_include_directories(raykiln_objects PRIVATE include src ${XXHASH_INCLUDE_DIR})
+target_compile_definitions(raykiln_objects PRIVATE RK_BUILDING_LIBRARY)
+set_target_properties(raykiln_objects PROPERTIES POSITION_INDEPENDENT_CODE ON C_VISIBILITY_PRESET hidden)
+
+add_library(raykiln_static STATIC $<TARGET_OBJECTS:raykiln_objects>)
+add_library(raykiln SHARED $<TARGET_OBJECTS:raykiln_objects>)
+set_target_properties(raykiln PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR})
+foreach(library raykiln raykiln_static)
+  set_target_properties(${library} PROPERTIES OUTPUT_NAME raykiln)
+  target_include_directories(${library} PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
+  target_link_libraries(${library} PUBLIC Threads::Threads m)
+endforeach()

@@ -1,0 +1,145 @@
+#include "base/context.h"
+
+#include "base/isa.h"
+#include "base/pool.h"
+
+#include <inttypes.h>
+#include <sched.h>
+#include <stdatomic.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+enum { HUGE_PAGE = 2 << 20 };
+
+/* Huge pages spare large blocks most of their page faults and TLB misses. */
+static void *default_allocate(void *user, size_t size, size_t alignment)
+{
+    (void)user;
+    bool huge = size >= HUGE_PAGE;
+    void *memory = NULL;
+    if (posix_memalign(&memory, huge ? HUGE_PAGE : alignment, size) != 0)
+        return NULL;
+#ifdef MADV_HUGEPAGE
+    if (huge)
+        madvise(memory, size, MADV_HUGEPAGE);
+#endif
+    return memory;
+}
+
+static void default_release(void *user, void *memory)
+{
+    (void)user;
+    free(memory);
+}
+
+static uint32_t processor_count(void)
+{
+#ifdef CPU_COUNT
+    cpu_set_t allowed;
+    if (sched_getaffinity(0, sizeof allowed, &allowed) == 0)
+        return (uint32_t)CPU_COUNT(&allowed);
+#endif
+    long online = sysconf(_SC_NPROCESSORS_ONLN);
+    return (uint32_t)RK_MAX(online, 1);
+}
+
+static rk_status check_desc(const rk_context_desc *desc)
+{
+    if ((uint32_t)desc->isa > RK_ISA_AVX512)
+        return RK_FAIL(RK_BAD_ARGUMENT, "isa %d is unknown", (int)desc->isa);
+    if (desc->isa > rk_best_isa())
+        return RK_FAIL(RK_UNSUPPORTED, "this processor lacks %s", rk_isa_name(desc->isa));
+    if (desc->threads > RK_MAX_THREADS)
+        return RK_FAIL(RK_LIMIT, "threads is %u; the limit is %d", desc->threads, RK_MAX_THREADS);
+    if (!desc->allocator.allocate != !desc->allocator.release)
+        return RK_FAIL(RK_BAD_ARGUMENT, "allocator needs both allocate and release");
+    return RK_OK;
+}
+
+rk_status rk_context_create(const rk_context_desc *desc, rk_context **out)
+{
+    RK_REQUIRE(out);
+    *out = NULL;
+    rk_context_desc given = desc ? *desc : (rk_context_desc){0};
+    RK_TRY(check_desc(&given));
+    if (!given.allocator.allocate)
+        given.allocator = (rk_allocator){default_allocate, default_release, NULL};
+    uint32_t threads = given.threads ? given.threads : processor_count();
+
+    rk_context *ctx = given.allocator.allocate(given.allocator.user, sizeof *ctx, RK_ALIGNMENT);
+    if (!ctx)
+        return RK_FAIL(RK_OUT_OF_MEMORY, "no memory for a context");
+    memset(ctx, 0, sizeof *ctx);
+    ctx->threads = RK_MIN(threads, RK_MAX_THREADS);
+    ctx->isa = given.isa ? given.isa : rk_best_isa();
+    ctx->allocator = given.allocator;
+    ctx->jobs = given.jobs;
+    ctx->progress = given.progress;
+    *out = ctx;
+    return RK_OK;
+}
+
+void rk_context_destroy(rk_context *ctx)
+{
+    if (!ctx)
+        return;
+    rk_pool_destroy(ctx);
+    for (size_t i = 0; i < RK_COUNT_OF(ctx->spare_workspaces); i++)
+        rk_release(ctx, ctx->spare_workspaces[i]);
+    rk_release(ctx, ctx);
+}
+
+uint32_t rk_context_threads(const rk_context *ctx)
+{
+    return ctx->threads;
+}
+
+rk_isa rk_context_isa(const rk_context *ctx)
+{
+    return ctx->isa;
+}
+
+void *rk_allocate(rk_context *ctx, uint64_t size)
+{
+    void *memory = ctx->allocator.allocate(ctx->allocator.user, RK_MAX(size, 1), RK_ALIGNMENT);
+    if (!memory)
+        rk_set_error("no memory for %" PRIu64 " bytes", size);
+    return memory;
+}
+
+void rk_release(rk_context *ctx, void *memory)
+{
+    if (memory)
+        ctx->allocator.release(ctx->allocator.user, memory);
+}
+
+void *rk_borrow_workspace(rk_context *ctx)
+{
+    for (size_t i = 0; i < RK_COUNT_OF(ctx->spare_workspaces); i++) {
+        if (!atomic_load_explicit(&ctx->spare_workspaces[i], memory_order_relaxed))
+            continue;
+        void *workspace = atomic_exchange(&ctx->spare_workspaces[i], NULL);
+        if (workspace)
+            return workspace;
+    }
+    return rk_allocate(ctx, RK_WORKSPACE_SIZE);
+}
+
+void rk_return_workspace(rk_context *ctx, void *workspace)
+{
+    for (size_t i = 0; i < RK_COUNT_OF(ctx->spare_workspaces); i++) {
+        void *vacant = NULL;
+        if (!atomic_load_explicit(&ctx->spare_workspaces[i], memory_order_relaxed) &&
+            atomic_compare_exchange_strong(&ctx->spare_workspaces[i], &vacant, workspace))
+            return;
+    }
+    rk_release(ctx, workspace);
+}
+
+rk_status rk_report_progress(rk_context *ctx, const char *stage, double done)
+{
+    if (ctx->progress.report && !ctx->progress.report(ctx->progress.user, stage, done))
+        return RK_FAIL(RK_CANCELLED, "cancelled during %s", stage);
+    return RK_OK;
+}

@@ -1,0 +1,36 @@
+/* The inside of a context, and memory taken through it. */
+#ifndef RK_BASE_CONTEXT_H
+#define RK_BASE_CONTEXT_H
+
+#include "base/compiler.h"
+#include "base/status.h"
+#include "raykiln/context.h"
+
+enum { RK_MAX_THREADS = 1024 };
+
+typedef struct rk_pool rk_pool;
+
+struct rk_context {
+    uint32_t threads;
+    rk_isa isa;
+    rk_allocator allocator;
+    rk_job_system jobs;
+    rk_progress progress;
+    rk_pool *_Atomic pool;
+    void *_Atomic spare_workspaces[RK_MAX_THREADS];
+};
+
+/* Aligned to RK_ALIGNMENT and not cleared. On NULL the message is set: return RK_OUT_OF_MEMORY. */
+void *rk_allocate(rk_context *ctx, uint64_t size);
+void rk_release(rk_context *ctx, void *memory);
+
+/* Memory for one thread's batch of rays. Once the context has a spare, borrowing neither allocates nor
+ * blocks. NULL as from rk_allocate. */
+enum { RK_WORKSPACE_SIZE = 1 << 20 };
+void *rk_borrow_workspace(rk_context *ctx);
+void rk_return_workspace(rk_context *ctx, void *workspace);
+
+/* Tells the host how far a stage is. RK_CANCELLED if it asks to stop. */
+rk_status rk_report_progress(rk_context *ctx, const char *stage, double done);
+
+#endif

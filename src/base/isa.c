@@ -1,0 +1,25 @@
+#include "base/isa.h"
+
+rk_isa rk_best_isa(void)
+{
+#ifdef __x86_64__
+    /* Every processor with these also has F16C, LZCNT and POPCNT. */
+    __builtin_cpu_init();
+    if (!__builtin_cpu_supports("avx2") || !__builtin_cpu_supports("fma") || !__builtin_cpu_supports("bmi") ||
+        !__builtin_cpu_supports("bmi2"))
+        return RK_ISA_PORTABLE;
+    if (!__builtin_cpu_supports("avx512vl") || !__builtin_cpu_supports("avx512bw") ||
+        !__builtin_cpu_supports("avx512dq") || !__builtin_cpu_supports("avx512vbmi") ||
+        !__builtin_cpu_supports("avx512vbmi2"))
+        return RK_ISA_AVX2;
+    return RK_ISA_AVX512;
+#else
+    return RK_ISA_PORTABLE;
+#endif
+}
+
+const char *rk_isa_name(rk_isa isa)
+{
+    static const char *const names[] = {"best", "portable", "avx2", "avx512"};
+    return (size_t)isa < sizeof names / sizeof *names ? names[isa] : "unknown";
+}
