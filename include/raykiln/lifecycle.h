@@ -64,6 +64,28 @@ RK_API rk_status rk_deserialize_in_place(rk_context *ctx, const void *data, uint
  * was built or updated. Reads the start of each BLAS, so every address must be readable. */
 RK_API rk_status rk_check_tlas(rk_context *ctx, const rk_accel *tlas);
 
+typedef struct rk_statistics {
+    uint32_t type; /* RK_TLAS or RK_BLAS */
+    uint32_t build_flags;
+    uint32_t depth; /* levels of nodes */
+    uint32_t node_count;
+    uint32_t leaf_count;               /* for a TLAS, the instances in its tree */
+    uint32_t item_count, active_count; /* primitives or instances */
+    uint64_t stored_count;             /* in leaves, where a split triangle counts more than once */
+    rk_box bounds;
+    uint64_t bytes; /* the sum of the next five */
+    uint64_t header_bytes, node_bytes, leaf_bytes, sub_box_bytes, table_bytes;
+    double sah_cost; /* nodes and leaves that a random ray through the bounds enters, on average */
+} rk_statistics;
+
+/* Describes one structure, without those that it refers to. */
+RK_API rk_status rk_get_statistics(rk_context *ctx, const rk_accel *accel, rk_statistics *out);
+
+/* The tree cut at `depth`: the boxes of that level, and those of leaves above it. Depth 0 is the bounds.
+ * Sets *count to how many there are, and writes the first `capacity`; with 0, `boxes` may be NULL. */
+RK_API rk_status rk_get_tree_boxes(rk_context *ctx, const rk_accel *accel, uint32_t depth, rk_box *boxes,
+                                   size_t capacity, size_t *count);
+
 #ifdef __cplusplus
 }
 #endif
