@@ -1,0 +1,115 @@
+/* The container of a glTF 2.0 file, as JSON or GLB, and what it requires of a reader. */
+#include "import/gltf.h"
+#include "import/text.h"
+
+enum {
+    GLB_HEADER_SIZE = 12,
+    CHUNK_HEADER_SIZE = 8,
+    CHUNK_JSON = 0x4E4F534A,  /* "JSON" */
+    CHUNK_BINARY = 0x004E4942 /* "BIN" */
+};
+
+static size_t load_word(const uint8_t *at)
+{
+    return load_bits(at, 4, false);
+}
+
+static rk_status split_glb(gltf_span whole, gltf_span *json, gltf_span *binary)
+{
+    if (whole.size < GLB_HEADER_SIZE)
+        return RK_FAIL(RK_TRUNCATED, "the file ends at byte %zu, within its header", whole.size);
+    if (load_word(whole.bytes + 4) != 2)
+        return RK_FAIL(RK_VERSION_MISMATCH, "it is GLB version %zu; only 2 is read",
+                       load_word(whole.bytes + 4));
+    size_t size = load_word(whole.bytes + 8);
+    if (size > whole.size)
+        return RK_FAIL(RK_TRUNCATED, "the header claims %zu bytes, but the file has %zu", size, whole.size);
+    *json = (gltf_span){0};
+    for (size_t at = GLB_HEADER_SIZE; rk_fits(size, at, CHUNK_HEADER_SIZE, 1);) {
+        gltf_span chunk = {.bytes = whole.bytes + at + CHUNK_HEADER_SIZE,
+                           .size = load_word(whole.bytes + at)};
+        if (!rk_fits(size, at + CHUNK_HEADER_SIZE, chunk.size, 1))
+            return RK_FAIL(RK_TRUNCATED, "the chunk at byte %zu runs past the end of the file", at);
+        size_t type = load_word(whole.bytes + at + 4);
+        if (type == CHUNK_JSON && !json->bytes)
+            *json = chunk;
+        if (type == CHUNK_BINARY && !binary->bytes)
+            *binary = chunk;
+        at += CHUNK_HEADER_SIZE + chunk.size;
+    }
+    return json->bytes ? RK_OK : RK_FAIL(RK_BAD_FORMAT, "it has no JSON chunk");
+}
+
+static rk_status parse_json(gltf_span json, json_t **root)
+{
+    text in;
+    RK_TRY(text_open(json.bytes, json.size, &in));
+    while (in.end > in.at && in.end[-1] == 0) /* some exporters pad with zeros, not spaces */
+        in.end--;
+    json_error_t error;
+    *root = json_loadb(in.at, (size_t)(in.end - in.at), JSON_DECODE_INT_AS_REAL | JSON_ALLOW_NUL, &error);
+    if (!*root)
+        return RK_FAIL(RK_BAD_FORMAT, "line %d, column %d of the JSON: %s", error.line, error.column,
+                       error.text);
+    return RK_OK;
+}
+
+static bool is_understood(const char *extension)
+{
+    static const char *const read[] = {"KHR_mesh_quantization", "EXT_mesh_gpu_instancing",
+                                       "EXT_meshopt_compression"};
+    static const char *const only_for_looks[] = {"_materials_", "_texture_",   "_lights_", "_technique",
+                                                 "_packing_",   "_animation_", "_xmp",     "_audio"};
+    for (size_t i = 0; i < RK_COUNT_OF(read); i++)
+        if (strcmp(extension, read[i]) == 0)
+            return true;
+    const char *after_vendor = extension + strcspn(extension, "_");
+    for (size_t i = 0; i < RK_COUNT_OF(only_for_looks); i++)
+        if (strncmp(after_vendor, only_for_looks[i], strlen(only_for_looks[i])) == 0)
+            return true;
+    return false;
+}
+
+static rk_status check_requirements(const json_t *root)
+{
+    const char *version = gltf_string(json_object_get(root, "asset"), "version", "");
+    if (version[0] != '2' || (version[1] && version[1] != '.'))
+        return RK_FAIL(RK_VERSION_MISMATCH, "asset.version is \"%.20s\"; only glTF 2 is read", version);
+    const json_t *required = json_object_get(root, "extensionsRequired");
+    for (size_t i = 0; i < json_array_size(required); i++) {
+        const char *name = json_string_value(json_array_get(required, i));
+        if (name && !is_understood(name))
+            return RK_FAIL(RK_UNSUPPORTED, "it requires the extension %.100s, which is not supported", name);
+    }
+    return RK_OK;
+}
+
+static rk_status read_document(gltf *file)
+{
+    RK_TRY(check_requirements(file->root));
+    model *out = file->out;
+    file->buffers = model_allocate(out, gltf_count(file, "buffers"), sizeof *file->buffers);
+    file->views = model_allocate(out, gltf_count(file, "bufferViews"), sizeof *file->views);
+    file->reals = model_allocate(out, gltf_count(file, "accessors"), sizeof *file->reals);
+    file->indices = model_allocate(out, gltf_count(file, "accessors"), sizeof *file->indices);
+    file->nodes = model_allocate(out, gltf_count(file, "nodes"), sizeof *file->nodes);
+    file->mesh_numbers = model_allocate(out, gltf_count(file, "meshes"), sizeof *file->mesh_numbers);
+    if (!file->buffers || !file->views || !file->reals || !file->indices || !file->nodes ||
+        !file->mesh_numbers)
+        return RK_OUT_OF_MEMORY;
+    return gltf_place_scene(file);
+}
+
+rk_status read_gltf(model *out, const uint8_t *bytes, size_t size)
+{
+    gltf file = {.out = out, .bytes_read = size};
+    gltf_span json = {.bytes = bytes, .size = size};
+    if (size >= 4 && memcmp(bytes, "glTF", 4) == 0)
+        RK_TRY(split_glb(json, &json, &file.binary_chunk));
+    RK_TRY(parse_json(json, &file.root));
+    rk_status status = read_document(&file);
+    for (size_t i = 0; file.buffers && i < gltf_count(&file, "buffers"); i++)
+        source_close(&file.buffers[i]);
+    json_decref(file.root);
+    return status;
+}

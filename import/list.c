@@ -1,0 +1,22 @@
+#include "import/list.h"
+
+#include <stdlib.h>
+
+rk_status list_reserve(list *items, size_t size)
+{
+    if (items->data && size <= items->capacity - items->size)
+        return RK_OK;
+    size_t capacity = RK_MAX(items->size + size, 2 * items->capacity + 64);
+    void *data = size <= SIZE_MAX / 4 ? realloc(items->data, capacity) : NULL;
+    if (!data)
+        return RK_FAIL(RK_OUT_OF_MEMORY, "out of memory: cannot get %zu more bytes", size);
+    items->data = data;
+    items->capacity = capacity;
+    return RK_OK;
+}
+
+void list_free(list *items)
+{
+    free(items->data);
+    *items = (list){0};
+}

@@ -1,0 +1,44 @@
+/* A model while a reader fills it, and the readers. */
+#ifndef IMPORT_MODEL_H
+#define IMPORT_MODEL_H
+
+#include "import/import.h"
+#include "import/list.h"
+
+typedef struct {
+    import_model result;
+    const char *path;
+    list meshes;     /* of rk_mesh */
+    list placements; /* of rk_placement */
+    list blocks;     /* of pointers, freed with the model */
+    list warnings;
+    uint64_t non_surfaces; /* how many points, lines and curves were left out */
+} model;
+
+/* Returns the status of a call that fails, with a place before its message. */
+#define TRY_AT(call, format, ...) \
+    do { \
+        rk_status tried_at = (call); \
+        if (tried_at != RK_OK) \
+            return RK_FAIL(tried_at, format ": %s", __VA_ARGS__, rk_last_error()); \
+    } while (0)
+
+/* Zeroed memory that lasts as long as the model. On NULL the message is set: return RK_OUT_OF_MEMORY. */
+void *model_allocate(model *out, uint64_t count, size_t size);
+
+/* The model takes the list's memory, and leaves it empty. */
+rk_status model_adopt(model *out, list *items);
+
+/* Copies the name. The geometries must last as long as the model. */
+rk_status model_add_mesh(model *out, const char *name, const rk_geometry *geometries, size_t count);
+rk_status model_add_placement(model *out, const rk_placement *placement);
+
+__attribute__((format(printf, 2, 3))) rk_status model_warn(model *out, const char *format, ...);
+
+/* RK_LIMIT if one mesh cannot hold so many. */
+rk_status check_mesh_size(uint64_t vertex_count, uint64_t triangle_count);
+
+typedef rk_status model_reader(model *out, const uint8_t *bytes, size_t size);
+model_reader read_obj, read_ply, read_stl, read_off, read_gltf;
+
+#endif

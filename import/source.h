@@ -1,0 +1,28 @@
+/* The bytes of an input file. */
+#ifndef IMPORT_SOURCE_H
+#define IMPORT_SOURCE_H
+
+#include "import/list.h"
+
+typedef struct {
+    const uint8_t *bytes;
+    size_t size;
+    list copy; /* holds the bytes unless they are mapped */
+} source;
+
+/* Maps a large file, and reads a small one or a pipe. "-" is standard input. Messages leave out the path. */
+rk_status source_open(const char *path, source *out);
+
+/* Opens a file that the model at `model_path` names, if it lies in or under the model's folder. */
+rk_status source_open_beside(const char *model_path, const char *name, source *out);
+
+/* Allowed after a failure, and on all zeros. */
+void source_close(source *file);
+
+/* What follows the last slash. */
+const char *path_file_name(const char *path);
+
+/* Whatever the case. `extension` includes its dot. */
+bool path_has_extension(const char *path, const char *extension);
+
+#endif
