@@ -1,0 +1,163 @@
+#include "options.h"
+
+#include <getopt.h>
+#include <stdio.h>
+
+#include "sections.h"
+
+const char *const quality_names[QUALITIES] = {"fast", "default", "best"};
+const uint32_t quality_flags[QUALITIES] = {RK_BUILD_PREFER_FAST_BUILD, 0, RK_BUILD_PREFER_FAST_TRACE};
+
+static const char *const isa_names[] = {"best", "portable", "avx2", "avx512"};
+
+static const char usage[] =
+    "usage: raykiln-bench [OPTION]... MESH...\n"
+    "Times raykiln beside Embree and prints Markdown tables. A LIST has commas between its items.\n"
+    "Exits with 1 if their hits differ by more than rounding and ties.\n"
+    "\n"
+    "  -s, --sections LIST   default: all of those below\n"
+    "  -r, --rays LIST       primary, shadow, bounce, incoherent, occlusion; default: all\n"
+    "  -t, --threads LIST    numbers or `all`; default: 1,all\n"
+    "  -i, --isa NAME        best (default), avx512, avx2 or portable; Embree is held to it too\n"
+    "  -q, --quality NAME    fast, default or best: of the baked file (default: best), and the only\n"
+    "                        build to time (default: each)\n"
+    "  -w, --width PIXELS    of the square image, a multiple of 8; default: 512\n"
+    "  -n, --repeats COUNT   default: 5\n"
+    "  -c, --cache FOLDER    keep baked files there, and use those that it has, however old\n"
+    "  -a, --alone           leave out Embree\n"
+    "\n"
+    "Sections (* with the first thread count only):\n";
+
+_Noreturn static void refuse(const char *what, const char *text)
+{
+    fprintf(stderr, "bench: `%s` is not %s; see --help\n", text, what);
+    exit(2);
+}
+
+_Noreturn static void print_help(void)
+{
+    fputs(usage, stdout);
+    for (size_t i = 0; i < SECTIONS; i++)
+        printf("  %-9s %c %s\n", sections[i].name, sections[i].once ? '*' : ' ', sections[i].summary);
+    exit(0);
+}
+
+static uint32_t parse_number(const char *text, uint32_t multiple, uint32_t most, const char *what)
+{
+    char *end;
+    long value = strtol(text, &end, 10);
+    if (*end || value < 1 || value > most || value % multiple != 0)
+        refuse(what, text);
+    return (uint32_t)value;
+}
+
+static uint32_t parse_name(const char *text, const char *const *names, size_t count, const char *what)
+{
+    for (uint32_t i = 0; i < count; i++)
+        if (strcmp(text, names[i]) == 0)
+            return i;
+    refuse(what, text);
+}
+
+static uint32_t parse_names(char *list, const char *const *names, size_t count, const char *what)
+{
+    uint32_t chosen = 0;
+    while (list)
+        chosen |= 1u << parse_name(strsep(&list, ","), names, count, what);
+    return chosen;
+}
+
+static uint32_t parse_sections(char *list)
+{
+    const char *names[SECTIONS];
+    for (size_t i = 0; i < SECTIONS; i++)
+        names[i] = sections[i].name;
+    return parse_names(list, names, SECTIONS, "a section");
+}
+
+static void parse_threads(options *o, char *list)
+{
+    rk_context *ctx = new_context(0, RK_ISA_BEST);
+    uint32_t all = rk_context_threads(ctx);
+    rk_context_destroy(ctx);
+    o->thread_counts = 0;
+    while (list) {
+        const char *item = strsep(&list, ",");
+        if (o->thread_counts == MAX_THREAD_COUNTS)
+            refuse("among the first 8 thread counts", item);
+        uint32_t threads = strcmp(item, "all") == 0 ? all : parse_number(item, 1, 1024, "a thread count");
+        if (o->thread_counts == 0 || o->threads[o->thread_counts - 1] != threads)
+            o->threads[o->thread_counts++] = threads;
+    }
+}
+
+static void apply_option(options *o, int letter, char *value)
+{
+    switch (letter) {
+    case 's':
+        o->sections = parse_sections(value);
+        break;
+    case 'r':
+        o->ray_kinds = parse_names(value, ray_kind_names, RAY_KINDS, "a kind of ray");
+        break;
+    case 't':
+        parse_threads(o, value);
+        break;
+    case 'i':
+        o->isa = parse_name(value, isa_names, RK_COUNT_OF(isa_names), "an instruction set");
+        break;
+    case 'q':
+        o->quality = parse_name(value, quality_names, QUALITIES, "a quality");
+        o->build_qualities = 1u << o->quality;
+        break;
+    case 'w':
+        o->width = parse_number(value, TILE_WIDTH, 16384, "a multiple of 8 up to 16384");
+        break;
+    case 'n':
+        o->repeats = parse_number(value, 1, MAX_REPEATS, "a count from 1 to 99");
+        break;
+    case 'c':
+        o->cache = value;
+        break;
+    case 'a':
+        o->embree = false;
+        break;
+    case 'h':
+        print_help();
+    default:
+        exit(2);
+    }
+}
+
+options options_parse(int argc, char **argv)
+{
+    static const struct option known[] = {
+        {"sections", required_argument, NULL, 's'},
+        {"rays", required_argument, NULL, 'r'},
+        {"threads", required_argument, NULL, 't'},
+        {"isa", required_argument, NULL, 'i'},
+        {"quality", required_argument, NULL, 'q'},
+        {"width", required_argument, NULL, 'w'},
+        {"repeats", required_argument, NULL, 'n'},
+        {"cache", required_argument, NULL, 'c'},
+        {"alone", no_argument, NULL, 'a'},
+        {"help", no_argument, NULL, 'h'},
+        {0},
+    };
+    options o = {.sections = ~0u,
+                 .ray_kinds = ~0u,
+                 .build_qualities = ~0u,
+                 .quality = QUALITY_BEST,
+                 .width = 512,
+                 .repeats = 5,
+                 .embree = true};
+    parse_threads(&o, (char[]){"1,all"});
+    for (int letter; (letter = getopt_long(argc, argv, "s:r:t:i:q:w:n:c:ah", known, NULL)) != -1;)
+        apply_option(&o, letter, optarg);
+    o.paths = argv + optind;
+    o.path_count = (size_t)(argc - optind);
+    for (size_t i = 0; i < SECTIONS; i++)
+        if (o.path_count == 0 && is_chosen(o.sections, i) && !sections[i].make_model)
+            refuse("a section that runs without a mesh file", sections[i].name);
+    return o;
+}

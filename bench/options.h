@@ -1,0 +1,35 @@
+/* The benchmark's command line. */
+#ifndef BENCH_OPTIONS_H
+#define BENCH_OPTIONS_H
+
+#include "support.h"
+
+typedef enum { QUALITY_FAST, QUALITY_DEFAULT, QUALITY_BEST, QUALITIES } quality;
+
+extern const char *const quality_names[QUALITIES];
+extern const uint32_t quality_flags[QUALITIES];
+
+enum { MAX_THREAD_COUNTS = 8 };
+
+typedef struct {
+    char **paths;
+    size_t path_count;
+    uint32_t sections, ray_kinds, build_qualities; /* a bit for each one chosen */
+    uint32_t threads[MAX_THREAD_COUNTS];
+    size_t thread_counts;
+    rk_isa isa;
+    quality quality; /* of the baked file */
+    uint32_t width, repeats;
+    const char *cache; /* a folder, or NULL */
+    bool embree;
+} options;
+
+/* Exits after --help, and with status 2 on bad usage. */
+options options_parse(int argc, char **argv);
+
+static inline bool is_chosen(uint32_t bits, size_t index)
+{
+    return bits >> index & 1;
+}
+
+#endif

@@ -1,0 +1,82 @@
+#include "race.h"
+
+#include <time.h>
+
+/* A way that is this much slower than another of the rival's in each of the first repeats stops running. */
+static const double HOPELESS_RATIO = 1.4;
+enum { QUALIFYING_REPEATS = 2 };
+
+void race_enter(race *r, contender c)
+{
+    if (r->count == MAX_CONTENDERS)
+        die("a race has room for %d contenders", MAX_CONTENDERS);
+    r->contenders[r->count++] = c;
+}
+
+static double seconds_for(const contender *c, uint32_t threads)
+{
+    clockid_t clock = threads == 1 ? CLOCK_THREAD_CPUTIME_ID : CLOCK_MONOTONIC;
+    struct timespec start, end;
+    clock_gettime(clock, &start);
+    c->run(c->state);
+    clock_gettime(clock, &end);
+    if (c->tidy)
+        c->tidy(c->state);
+    return (double)(end.tv_sec - start.tv_sec) + 1e-9 * (double)(end.tv_nsec - start.tv_nsec);
+}
+
+static int by_value(const void *a, const void *b)
+{
+    double left = *(const double *)a, right = *(const double *)b;
+    return (left > right) - (left < right);
+}
+
+static double median(const double *values, uint32_t count)
+{
+    double sorted[MAX_REPEATS];
+    memcpy(sorted, values, count * sizeof *values);
+    qsort(sorted, count, sizeof *sorted, by_value);
+    return (sorted[(count - 1) / 2] + sorted[count / 2]) / 2;
+}
+
+static bool is_hopeless(double seconds[][MAX_REPEATS], size_t count, size_t way)
+{
+    for (size_t other = 1; other < count; other++) {
+        int losses = 0;
+        for (int repeat = 0; repeat < QUALIFYING_REPEATS; repeat++)
+            losses += seconds[way][repeat] > HOPELESS_RATIO * seconds[other][repeat];
+        if (losses == QUALIFYING_REPEATS)
+            return true;
+    }
+    return false;
+}
+
+comparison race_run(const race *r)
+{
+    double seconds[MAX_CONTENDERS][MAX_REPEATS] = {{0}};
+    for (uint32_t repeat = 0; repeat < r->repeats; repeat++) {
+        for (size_t way = 0; way < r->count; way++) {
+            bool stopped = way > 0 && repeat >= QUALIFYING_REPEATS && is_hopeless(seconds, r->count, way);
+            seconds[way][repeat] = stopped ? INFINITY : seconds_for(&r->contenders[way], r->threads);
+        }
+    }
+
+    comparison result = {.ours = median(seconds[0], r->repeats)};
+    for (size_t way = 1; way < r->count; way++) {
+        double theirs = median(seconds[way], r->repeats);
+        if (way > 1 && theirs >= result.theirs)
+            continue;
+        double ratios[MAX_REPEATS];
+        for (uint32_t repeat = 0; repeat < r->repeats; repeat++)
+            ratios[repeat] = seconds[way][repeat] / seconds[0][repeat];
+        result.theirs = theirs;
+        result.ratio = median(ratios, r->repeats);
+    }
+    return result;
+}
+
+comparison as_rate(comparison seconds, double amount)
+{
+    return (comparison){amount / seconds.ours, seconds.ratio > 0 ? amount / seconds.theirs : 0,
+                        seconds.ratio};
+}

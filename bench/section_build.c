@@ -1,0 +1,64 @@
+/* From arrays, or from our file, to a scene that is ready to trace. Ours is compacted too. */
+#include "sections.h"
+
+typedef struct {
+    session *session;
+    quality quality;
+    rk_scene *ours;
+    embree_scene theirs;
+} start_up;
+
+static void build_ours(void *state)
+{
+    start_up *job = state;
+    job->ours = model_build(job->session->subject->model, job->session->ctx, quality_flags[job->quality]);
+}
+
+static void open_ours(void *state)
+{
+    start_up *job = state;
+    must(rk_scene_open(job->session->ctx, subject_file(job->session->subject), 0, &job->ours));
+}
+
+static void close_ours(void *state)
+{
+    rk_scene_close(((start_up *)state)->ours);
+}
+
+static void build_theirs(void *state)
+{
+    start_up *job = state;
+    embree_style style = {.quality = embree_qualities[job->quality]};
+    job->theirs = embree_build(job->session->device, job->session->subject->model, style);
+}
+
+static void release_theirs(void *state)
+{
+    embree_release(&((start_up *)state)->theirs);
+}
+
+static comparison race_start_up(session *s, void (*ours)(void *), quality q)
+{
+    start_up job = {.session = s, .quality = q};
+    race r = session_race(s, (contender){ours, close_ours, &job});
+    if (s->device)
+        race_enter(&r, (contender){build_theirs, release_theirs, &job});
+    return race_run(&r);
+}
+
+void measure_builds(session *s)
+{
+    double millions = 1e-6 * (double)model_triangle_count(s->subject->model);
+    table *t = session_row(s, "Builds", "million triangles a second");
+    for (int q = 0; q < QUALITIES; q++)
+        if (is_chosen(s->options->build_qualities, q))
+            table_add(t, quality_pairs[q], as_rate(race_start_up(s, build_ours, q), millions));
+}
+
+void measure_open(session *s)
+{
+    subject_file(s->subject); /* bakes it before the timing starts */
+    comparison seconds = race_start_up(s, open_ours, QUALITY_FAST);
+    table_add(session_row(s, "Start-up", "milliseconds"), "verified open / low-quality build",
+              (comparison){1e3 * seconds.ours, 1e3 * seconds.theirs, seconds.ratio});
+}

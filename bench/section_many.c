@@ -1,0 +1,186 @@
+/* What an engine builds each frame: a TLAS of many instances, and many small meshes. */
+#include "embree_rebuild.h"
+#include "sections.h"
+#include "structure.h"
+
+enum { PATCH_SIDE = 10, PATCH_TRIANGLES = 2 * PATCH_SIDE * PATCH_SIDE };
+
+/* A crumpled sheet, about one unit wide. */
+static rk_mesh make_patch(uint64_t *random)
+{
+    enum { ROW = PATCH_SIDE + 1 };
+    rk_geometry *geometry = NEW(rk_geometry, 1);
+    *geometry = model_new_geometry(ROW * ROW, PATCH_TRIANGLES, RK_GEOMETRY_OPAQUE);
+    float *vertices = (float *)geometry->triangles.vertices;
+    uint32_t *indices = (uint32_t *)geometry->triangles.indices;
+    vector across = random_direction(random);
+    vector down = unit(cross(across, random_direction(random)));
+    for (uint32_t i = 0; i < ROW * ROW; i++) {
+        uint32_t x = i % ROW, y = i / ROW;
+        vector point = across * (double)x + down * (double)y + random_direction(random) * 0.3;
+        narrow(point / (double)PATCH_SIDE, vertices + 3 * i);
+        if (x == PATCH_SIDE || y == PATCH_SIDE)
+            continue;
+        uint32_t quad[6] = {i, i + 1, i + ROW, i + 1, i + ROW + 1, i + ROW};
+        memcpy(indices + 6 * (y * PATCH_SIDE + x), quad, sizeof quad);
+    }
+    return (rk_mesh){.geometries = geometry, .geometry_count = 1};
+}
+
+static model scatter_patches(const char *name, uint32_t mesh_count, uint32_t placement_count)
+{
+    uint64_t random = 3;
+    model m = model_new(name, mesh_count, placement_count);
+    for (uint32_t i = 0; i < mesh_count; i++)
+        m.meshes[i] = make_patch(&random);
+    for (uint32_t i = 0; i < placement_count; i++) {
+        vector rows[3] = {random_direction(&random)};
+        rows[1] = unit(cross(rows[0], random_direction(&random)));
+        rows[2] = cross(rows[0], rows[1]);
+        for (int axis = 0; axis < 3; axis++) {
+            rows[axis][3] = 100 * random_fraction(&random);
+            memcpy(m.placements[i].transform[axis], &rows[axis], sizeof rows[axis]);
+        }
+        m.placements[i].mesh = i % mesh_count;
+    }
+    return m;
+}
+
+model make_many_instances(void)
+{
+    return scatter_patches("100,000 instances", 100, 100000);
+}
+
+model make_many_meshes(void)
+{
+    return scatter_patches("10,000 of 200 triangles", 10000, 0);
+}
+
+static structure_builds prepare_meshes(session *s, uint32_t flags)
+{
+    const model *m = s->subject->model;
+    rk_build_desc *descs = NEW(rk_build_desc, m->mesh_count);
+    for (uint32_t i = 0; i < m->mesh_count; i++)
+        descs[i] = structure_prepare_blas(s->ctx, &m->meshes[i], flags);
+    return (structure_builds){s->ctx, descs, m->mesh_count};
+}
+
+static void free_meshes(structure_builds *builds)
+{
+    for (size_t i = 0; i < builds->count; i++)
+        structure_free(&builds->descs[i]);
+    free(builds->descs);
+}
+
+static comparison race_embree_meshes(session *s, race r, embree_style style)
+{
+    const model *m = s->subject->model;
+    RTCScene *scenes = NEW(RTCScene, m->mesh_count);
+    for (uint32_t i = 0; i < m->mesh_count; i++)
+        scenes[i] = embree_of_meshes(s->device, &m->meshes[i], 1, style);
+    embree_rebuild in_turn = {
+        .scenes = scenes, .count = m->mesh_count, .geometry_count = 1, .triangles = true};
+    embree_rebuild spread = in_turn;
+    spread.ctx = s->ctx;
+    race_enter(&r, embree_rebuild_contender(&in_turn));
+    if (r.threads > 1)
+        race_enter(&r, embree_rebuild_contender(&spread));
+    comparison seconds = race_run(&r);
+    for (uint32_t i = 0; i < m->mesh_count; i++)
+        rtcReleaseScene(scenes[i]);
+    free(scenes);
+    return seconds;
+}
+
+static comparison measure_meshes(session *s, quality q)
+{
+    structure_builds builds = prepare_meshes(s, quality_flags[q]);
+    race r = session_race(s, (contender){.run = structure_builds_run, .state = &builds});
+    embree_style style = {embree_qualities[q], RTC_SCENE_FLAG_DYNAMIC};
+    comparison seconds = s->device ? race_embree_meshes(s, r, style) : race_run(&r);
+    free_meshes(&builds);
+    return as_rate(seconds, 1e-6 * PATCH_TRIANGLES * (double)builds.count);
+}
+
+/* Embree's other way: one geometry that is an array of instances. It reads ours, in place. */
+static RTCScene embree_of_instance_array(session *s, const rk_instance *instances, embree_style style)
+{
+    const model *m = s->subject->model;
+    RTCGeometry array = rtcNewGeometry(s->device, RTC_GEOMETRY_TYPE_INSTANCE_ARRAY);
+    rtcSetGeometryInstancedScenes(array, session_embree_scene(s, RTC_BUILD_QUALITY_MEDIUM)->meshes,
+                                  m->mesh_count);
+    rtcSetSharedGeometryBuffer(array, RTC_BUFFER_TYPE_TRANSFORM, 0, RTC_FORMAT_FLOAT3X4_ROW_MAJOR, instances,
+                               0, sizeof *instances, m->placement_count);
+    uint32_t *meshes = rtcSetNewGeometryBuffer(array, RTC_BUFFER_TYPE_INDEX, 0, RTC_FORMAT_UINT,
+                                               sizeof *meshes, m->placement_count);
+    for (uint32_t i = 0; i < m->placement_count; i++)
+        meshes[i] = m->placements[i].mesh;
+    RTCScene scene = embree_new_scene(s->device, style);
+    embree_attach(scene, array);
+    return scene;
+}
+
+static comparison race_embree_instances(session *s, race r, const rk_instance *instances, embree_style style)
+{
+    const model *m = s->subject->model;
+    const RTCScene *meshes = session_embree_scene(s, RTC_BUILD_QUALITY_MEDIUM)->meshes;
+    RTCScene separate = embree_of_instances(s->device, m, meshes, style);
+    RTCScene array = embree_of_instance_array(s, instances, style);
+    embree_rebuild ways[] = {{.scenes = &separate, .count = 1, .geometry_count = m->placement_count},
+                             {.scenes = &array, .count = 1, .geometry_count = 1}};
+    race_enter(&r, embree_rebuild_contender(&ways[0]));
+    race_enter(&r, embree_rebuild_contender(&ways[1]));
+    comparison seconds = race_run(&r);
+    rtcReleaseScene(separate);
+    rtcReleaseScene(array);
+    return seconds;
+}
+
+static rk_instance *place_instances(const model *m, const structure_builds *meshes)
+{
+    rk_instance *instances = NEW(rk_instance, m->placement_count);
+    for (uint32_t i = 0; i < m->placement_count; i++) {
+        instances[i] = (rk_instance){.mask = 0xFF, .blas = meshes->descs[m->placements[i].mesh].result.data};
+        placement_narrow(&m->placements[i], instances[i].transform);
+    }
+    return instances;
+}
+
+static comparison measure_instances(session *s, quality q)
+{
+    const model *m = s->subject->model;
+    structure_builds meshes = prepare_meshes(s, 0);
+    structure_builds_run(&meshes);
+    rk_instance *instances = place_instances(m, &meshes);
+    rk_build_inputs inputs = {
+        .type = RK_TLAS, .flags = quality_flags[q], .count = m->placement_count, .instances = instances};
+    rk_build_desc desc = structure_prepare(s->ctx, inputs);
+
+    structure_builds tlas = {s->ctx, &desc, 1};
+    race r = session_race(s, (contender){.run = structure_builds_run, .state = &tlas});
+    embree_style style = {embree_qualities[q], RTC_SCENE_FLAG_DYNAMIC};
+    comparison seconds = s->device ? race_embree_instances(s, r, instances, style) : race_run(&r);
+    structure_free(&desc);
+    free(instances);
+    free_meshes(&meshes);
+    return as_rate(seconds, 1e-6 * m->placement_count);
+}
+
+static void measure_frame_qualities(session *s, table *t, comparison (*measure)(session *, quality))
+{
+    for (int q = QUALITY_FAST; q <= QUALITY_DEFAULT; q++)
+        if (is_chosen(s->options->build_qualities, q))
+            table_add(t, quality_pairs[q], measure(s, q));
+}
+
+void measure_many_meshes(session *s)
+{
+    measure_frame_qualities(s, session_row(s, "Builds of small meshes", "million triangles a second"),
+                            measure_meshes);
+}
+
+void measure_many_instances(session *s)
+{
+    measure_frame_qualities(s, session_row(s, "TLAS builds", "million instances a second"),
+                            measure_instances);
+}

@@ -1,0 +1,30 @@
+/* A model under test, with its baked file and rays, which are made when a section first asks for them. */
+#ifndef BENCH_SUBJECT_H
+#define BENCH_SUBJECT_H
+
+#include <limits.h>
+
+#include "rays.h"
+
+typedef struct {
+    const model *model;
+    uint32_t build_flags;
+    uint32_t width;    /* of the image */
+    const char *cache; /* a folder that keeps baked files, or NULL for a temporary one */
+
+    char path[PATH_MAX];
+    rk_context *ctx;
+    rk_scene *scene;
+    ray_set rays[RAY_KINDS];
+} subject;
+
+const char *subject_file(subject *s);
+
+/* In the mapped file. */
+const rk_accel *subject_root(subject *s);
+
+const ray_set *subject_rays(subject *s, ray_kind kind);
+
+void subject_free(subject *s);
+
+#endif
