@@ -1,0 +1,72 @@
+# A thin front to CMake. On Debian, each target first installs the packages that it needs and lacks.
+
+BUILD ?= build
+SCENES ?= ../shared/scenes
+PEERS ?= $(BUILD)/peers
+CMAKE_FLAGS ?=
+BENCH_FLAGS ?=
+
+BUNNY := /usr/share/glmark2/models/bunny.obj
+VENV := $(abspath $(BUILD))/venv
+JOBS := $(shell getconf _NPROCESSORS_ONLN)
+export PATH := $(VENV)/bin:$(PATH)
+
+CONFIGURE = cmake -S . -G Ninja --log-level=WARNING -DRAYKILN_PEERS=$(abspath $(PEERS)) \
+	-DRAYKILN_SCENES=$(abspath $(SCENES)) -DPython3_EXECUTABLE=$(VENV)/bin/python --no-warn-unused-cli $(CMAKE_FLAGS)
+CTEST = ctest --output-on-failure --no-tests=error --parallel $(JOBS)
+
+PACKED_SCENES := $(wildcard $(SCENES)/*.xz)
+BENCH_SCENES := $(or $(PACKED_SCENES:$(SCENES)/%.xz=$(BUILD)/scenes/%),$(BUNNY))
+
+.PHONY: all demo test test-sanitized lint bench clean test-tools embree
+.DELETE_ON_ERROR:
+.NOTPARALLEL:
+
+all:
+	@scripts/install-packages build
+	@$(CONFIGURE) -B $(BUILD)
+	@cmake --build $(BUILD)
+
+demo: all
+	@scripts/install-packages demo
+	$(BUILD)/raykiln bake $(BUNNY) -o $(BUILD)/bunny.rks
+	$(BUILD)/raykiln render $(BUILD)/bunny.rks -o $(BUILD)/bunny.png
+
+test: test-tools
+	@$(CONFIGURE) -B $(BUILD)
+	@cmake --build $(BUILD) --target all test_programs
+	$(CTEST) --test-dir $(BUILD)
+
+test-sanitized: test-tools
+	@$(CONFIGURE) -B $(BUILD)/sanitized -DRAYKILN_SANITIZE=address,undefined
+	@cmake --build $(BUILD)/sanitized --target all test_programs
+	$(CTEST) --test-dir $(BUILD)/sanitized
+
+# clang-tidy reads the benchmark too, and the headers that the build makes.
+lint: test-tools embree
+	@scripts/install-packages lint
+	@scripts/install-python-tools $(VENV) scripts/requirements-lint.txt
+	@$(CONFIGURE) -B $(BUILD)
+	@cmake --build $(BUILD) --target all test_programs
+	scripts/lint $(BUILD) $(JOBS)
+
+bench: embree $(BENCH_SCENES)
+	@$(CONFIGURE) -B $(BUILD)
+	@cmake --build $(BUILD) --target bench
+	$(BUILD)/raykiln-bench $(BENCH_FLAGS) $(BENCH_SCENES)
+
+clean:
+	rm -rf $(BUILD)
+
+test-tools:
+	@scripts/install-packages build demo test
+	@scripts/install-python-tools $(VENV) scripts/requirements-test.txt
+	@scripts/fetch-peer $(PEERS) mesa-lavapipe || echo "The tests that need lavapipe will be skipped."
+
+embree:
+	@scripts/install-packages build demo bench
+	@scripts/fetch-peer $(PEERS) embree=4.4
+
+$(BUILD)/scenes/%: $(SCENES)/%.xz
+	@mkdir -p $(@D)
+	xz --decompress --stdout $< > $@
