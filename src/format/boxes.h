@@ -36,10 +36,12 @@ RK_SHARED void rk_box_grow(rk_box *box, const rk_box *other)
     }
 }
 
+/* Compared as integers, so that a NaN wins. */
 RK_SHARED float rk_largest_magnitude(const float v[3])
 {
-    float x = fabsf(v[0]), y = fabsf(v[1]), z = fabsf(v[2]), yz = RK_MAX(y, z);
-    return RK_MAX(x, yz);
+    uint32_t x = rk_float_bits(v[0]) << 1, y = rk_float_bits(v[1]) << 1, z = rk_float_bits(v[2]) << 1;
+    uint32_t yz = RK_MAX(y, z);
+    return rk_bits_float(RK_MAX(x, yz) >> 1);
 }
 
 /* For rk_accel.reach. */

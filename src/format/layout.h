@@ -26,7 +26,7 @@ enum {
 enum { RK_KIND_INSTANCES = 0, RK_KIND_TRIANGLES = 1, RK_KIND_BOXES = 2 };
 
 /* A reader refuses bits that it does not know. Later kinds of primitive get theirs here. */
-enum { RK_FEATURE_SUB_BOXES = 1, RK_KNOWN_FEATURES = 1 };
+enum { RK_FEATURE_SUB_BOXES = 1, RK_FEATURE_UPDATE_DATA = 2, RK_KNOWN_FEATURES = 3 };
 
 struct rk_accel {
     uint32_t magic;

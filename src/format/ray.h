@@ -18,10 +18,8 @@
 /* Rounding can also leave an instance's ray without a usable direction; it then misses that instance. */
 RK_SHARED bool rk_line_is_valid(const float origin[3], const float direction[3])
 {
-    bool finite = true;
-    for (int a = 0; a < 3; a++)
-        finite &= (fabsf(origin[a]) <= FLT_MAX) & (fabsf(direction[a]) <= FLT_MAX);
-    return finite && rk_largest_magnitude(direction) > 0;
+    float longest = rk_largest_magnitude(direction);
+    return rk_largest_magnitude(origin) <= FLT_MAX && longest <= FLT_MAX && longest > 0;
 }
 
 RK_SHARED bool rk_ray_is_valid(const rk_ray *ray)

@@ -12,9 +12,6 @@
 
 #include "format/layout.h"
 
-/* The layout follows this bit, which outlasts the build flag: a last update drops only that (UPD-2). */
-enum { RK_FEATURE_UPDATE_DATA = 2 };
-
 /* All zeros for boxes. */
 typedef struct rk_source_record {
     uint64_t index_hash; /* the sum of rk_index_hash_term over its indices */
@@ -22,6 +19,7 @@ typedef struct rk_source_record {
     uint8_t index_format, vertex_format, has_transform, reserved;
 } rk_source_record;
 
+/* The layout follows this bit, which outlasts the build flag: a last update drops only that (UPD-2). */
 RK_SHARED bool rk_has_update_data(const rk_accel *accel)
 {
     return (accel->features & RK_FEATURE_UPDATE_DATA) != 0;

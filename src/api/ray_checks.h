@@ -1,0 +1,40 @@
+/* Checks of arguments that traces and queries share. */
+#ifndef RK_API_RAY_CHECKS_H
+#define RK_API_RAY_CHECKS_H
+
+#include "base/status.h"
+#include "format/rules.h"
+
+/* NULL is a valid root. */
+RK_INLINE rk_status rk_check_root(const rk_accel *root)
+{
+    if (!rk_is_aligned(root, RK_ALIGNMENT))
+        return RK_FAIL(RK_MISALIGNED, "the root is not aligned to %d bytes", RK_ALIGNMENT);
+    if (root && (root->magic != RK_ACCEL_MAGIC || root->version != RK_FORMAT_VERSION))
+        return RK_FAIL(RK_BAD_STRUCTURE, "the root is not a structure");
+    return RK_OK;
+}
+
+RK_INLINE rk_status rk_check_ray_flags(uint32_t flags)
+{
+    const uint32_t force_micromap_2_state = 0x400;
+    if (flags & ~(RK_RAY_KNOWN_FLAGS | force_micromap_2_state))
+        return RK_FAIL(RK_BAD_ARGUMENT, "ray flags 0x%x have unknown bits", flags);
+    if (rk_conflicting_ray_flags(flags))
+        return RK_FAIL(RK_BAD_FLAGS, "ray flags 0x%x exclude each other", rk_conflicting_ray_flags(flags));
+    if (flags & force_micromap_2_state)
+        return RK_FAIL(RK_UNSUPPORTED, "ray flag 0x400 is for opacity micromaps, which are not supported");
+    return RK_OK;
+}
+
+/* What is wrong with a ray that is not valid. */
+RK_INLINE const char *rk_ray_fault(const rk_ray *ray)
+{
+    if (!(rk_largest_magnitude(ray->origin) <= FLT_MAX))
+        return "its origin is not finite";
+    if (!(rk_largest_magnitude(ray->direction) <= FLT_MAX))
+        return "its direction is not finite";
+    return rk_largest_magnitude(ray->direction) == 0 ? "its direction is zero" : "it needs 0 <= tmin <= tmax";
+}
+
+#endif

@@ -1,0 +1,179 @@
+/* The rays that a stream has in flight: their slots, their stacks, and the queues in which they wait. */
+
+enum {
+    MAX_SLOTS = 8 * LANES,
+    /* Both levels, and a row of junk past the top. An odd number of cache lines spreads them over the sets.
+     */
+    STACK_WORDS = 272,
+    RING = 512
+};
+_Static_assert(RK_STACK_ENTRIES(RK_MAX_TLAS_DEPTH + RK_MAX_BLAS_DEPTH) + 16 <= STACK_WORDS, "");
+
+/* Callers pass constants, so that each kind of stream is compiled on its own. */
+typedef struct {
+    bool instanced;
+    bool unordered; /* any hit will do */
+} stream_kind;
+
+/* Each group of 8 words here is loaded and stored as a row. */
+typedef struct {
+    float origin[3], tmin, slope[3], limit;
+} box_ray;
+
+/* A ray in its current BLAS. */
+typedef struct {
+    box_ray box;
+    float shear_x, shear_y, direction_z;
+    uint8_t axis[4];
+    uint32_t index, instance;
+    const rk_accel *blas;
+} blas_ray;
+
+typedef struct {
+    box_ray box;
+    float direction[3];
+    uint32_t mask, index, unused[3];
+} tlas_ray;
+
+/* A stack holds references, with 0 at the bottom. Those of the TLAS are marked by low bits that no reference
+ * has, so that a ray needs no step to leave a BLAS. */
+enum { TLAS_MARK = 2, TLAS_NODE = TLAS_MARK, TLAS_INSTANCE = RK_REF_LEAF << 2 | TLAS_MARK };
+
+/* A ray in a queue: where its stack's top is among all stacks, and 8 times its slot. */
+typedef struct {
+    uint16_t top, slot8;
+} ticket;
+
+typedef struct {
+    ticket at[RING + LANES];
+    uint32_t head, tail;
+} ticket_queue;
+
+enum { QUEUE_NODES, QUEUE_LEAVES, QUEUE_TLAS_NODES, QUEUE_INSTANCES, QUEUE_IDLE, QUEUE_COUNT };
+
+typedef struct {
+    _Alignas(64) blas_ray blas_rays[MAX_SLOTS];
+    tlas_ray tlas_rays[MAX_SLOTS];
+    uint32_t refs[MAX_SLOTS * STACK_WORDS];
+    uint32_t apart[16 * 37]; /* or a stack's references and entry distances would share cache sets */
+    int32_t entries[MAX_SLOTS * STACK_WORDS];
+    ticket_queue queues[QUEUE_COUNT];
+} stream;
+
+RK_INLINE blas_ray *blas_ray_of(stream *st, ticket t)
+{
+    return (blas_ray *)((uint64_t *)st->blas_rays + t.slot8);
+}
+
+RK_INLINE tlas_ray *tlas_ray_of(stream *st, ticket t)
+{
+    return (tlas_ray *)((uint64_t *)st->tlas_rays + t.slot8);
+}
+
+RK_INLINE uint32_t stack_bottom(ticket t)
+{
+    return t.slot8 * (STACK_WORDS / 8);
+}
+
+RK_INLINE const void *tlas_record(const rk_accel *tlas, uint32_t marked_ref)
+{
+    return rk_bytes_at(tlas, 2 * (uint64_t)(marked_ref & ~7u));
+}
+
+RK_INLINE uint32_t queue_size(const ticket_queue *queue)
+{
+    return queue->tail - queue->head;
+}
+
+RK_INLINE void enqueue(ticket_queue *queue, uint32_t lanes, vi tickets)
+{
+    vi_store_chosen(queue->at + queue->tail, lanes, tickets);
+    queue->tail += count_bits(lanes);
+    if (RK_RARELY(queue->tail > RING - LANES)) {
+        memmove(queue->at, queue->at + queue->head, queue_size(queue) * sizeof(ticket));
+        queue->tail -= queue->head;
+        queue->head = 0;
+    }
+}
+
+/* Takes a ticket for each lane. If there are too few, the first is repeated and `live` tells which count. */
+RK_INLINE const ticket *dequeue(ticket_queue *queue, uint32_t *live)
+{
+    ticket *tickets = queue->at + queue->head;
+    uint32_t count = RK_MIN(queue_size(queue), LANES);
+    if (RK_RARELY(count < LANES)) {
+        vi first = vi_all(vi_load(tickets)[0]);
+        vi_store(tickets, vi_select(vm_from_bits(low_bits(count)), vi_load(tickets), first));
+    }
+    queue->head += count;
+    *live = low_bits(count);
+    return tickets;
+}
+
+RK_INLINE void open_stream(stream *st, uint32_t slots)
+{
+    for (int i = 0; i < QUEUE_COUNT; i++)
+        st->queues[i].head = st->queues[i].tail = 0;
+    for (uint32_t slot = 0; slot < slots; slot++) {
+        ticket t = {(uint16_t)(slot * STACK_WORDS), (uint16_t)(8 * slot)};
+        st->refs[t.top] = 0;
+        st->entries[t.top] = 0;
+        st->queues[QUEUE_IDLE].at[slot] = t;
+    }
+    st->queues[QUEUE_IDLE].tail = slots;
+}
+
+/* Queues the `live` rays by what is on top of their stacks, and prefetches it. */
+RK_INLINE void route(stream *st, const span *s, const ticket tickets[LANES], uint32_t live, stream_kind kind)
+{
+    const rk_accel *flat = s->flat.blas, *tlas = s->tlas;
+    RK_UNROLLED_FOR (int i = 0; i < LANES; i++) {
+        uint32_t ref = st->refs[((const volatile ticket *)tickets)[i].top];
+        uintptr_t address =
+            (uintptr_t)(kind.instanced ? blas_ray_of(st, tickets[i])->blas : flat) + 8 * (uint64_t)ref;
+        if (kind.instanced) {
+            uintptr_t in_tlas = -(uintptr_t)((ref & 3) == TLAS_MARK);
+            address = (address & ~in_tlas) | ((uintptr_t)tlas_record(tlas, ref) & in_tlas);
+        }
+        RK_UNROLLED_FOR (int line = 0; line < 3; line++)
+            __builtin_prefetch((const void *)(address + 64 * line));
+    }
+    vi all = vi_load(tickets), refs = vi_gather(st->refs, all & 0xFFFF);
+    uint32_t idle = vm_bits(vi_equal(refs, vi_all(0))), leaves = vm_bits(vf_sign((vf)((vu)refs << 31)));
+    uint32_t nodes = ~(idle | leaves);
+    if (kind.instanced) {
+        uint32_t tlas_nodes = vm_bits(vi_equal(refs & 7, vi_all(TLAS_NODE)));
+        uint32_t instances = vm_bits(vi_equal(refs & 7, vi_all(TLAS_INSTANCE)));
+        enqueue(&st->queues[QUEUE_TLAS_NODES], live & tlas_nodes, all);
+        enqueue(&st->queues[QUEUE_INSTANCES], live & instances, all);
+        nodes &= ~(tlas_nodes | instances);
+    }
+    enqueue(&st->queues[QUEUE_NODES], live & nodes, all);
+    enqueue(&st->queues[QUEUE_LEAVES], live & leaves, all);
+    enqueue(&st->queues[QUEUE_IDLE], live & idle, all);
+}
+
+/* Gives a ray whose top has been used a new limit, and drops what now lies beyond it. Returns the new top. */
+RK_INLINE uint16_t lower_limit(stream *st, ticket t, float limit, stream_kind kind)
+{
+    uint32_t bottom = stack_bottom(t), kept = bottom;
+    if (limit < 0)
+        return (uint16_t)bottom;
+    if (kind.unordered)
+        return (uint16_t)(t.top - 1);
+    blas_ray_of(st, t)->box.limit = limit;
+    if (kind.instanced)
+        tlas_ray_of(st, t)->box.limit = limit;
+    /* The low 4 bits of an entry distance hold a slot's number. */
+    vi farthest = vi_all((int32_t)rk_float_bits(limit * RK_STRETCH) | 15);
+    uint32_t at = bottom;
+    do {
+        vi entries = vi_load(st->entries + at), refs = vi_load(st->refs + at);
+        uint32_t near = vm_bits(vi_at_most(entries, farthest)) & low_bits(RK_MIN(t.top - at, LANES));
+        vi_store_chosen(st->entries + kept, near, entries);
+        vi_store_chosen(st->refs + kept, near, refs);
+        kept += count_bits(near);
+        at += LANES;
+    } while (at < t.top);
+    return (uint16_t)(kept - 1);
+}

@@ -1,0 +1,16 @@
+/* Tracing on the CPU. */
+#ifndef RK_CPU_TRACE_H
+#define RK_CPU_TRACE_H
+
+#include "base/context.h"
+#include "format/batch.h"
+
+/* Rays that did not go well, by their place in the call, or SIZE_MAX. The others were traced. */
+typedef struct rk_trace_faults {
+    size_t first_bad_ray, first_bad_hit;
+} rk_trace_faults;
+
+/* Lowers the places in `faults` to any that it meets. */
+rk_status rk_cpu_trace(rk_context *ctx, const rk_batch *batch, rk_trace_faults *faults);
+
+#endif

@@ -1,0 +1,191 @@
+/* Vectors of 8 lanes. vector_portable.h says what each function does. */
+#ifndef RK_CPU_VECTOR_AVX2_H
+#define RK_CPU_VECTOR_AVX2_H
+
+#define LANES 8
+#include "cpu/vector_x86.h"
+
+/* Only the sign bits count. */
+typedef vi vm;
+
+RK_INLINE vm vf_below(vf a, vf b)
+{
+    return (vm)_mm256_cmp_ps(a, b, _CMP_LT_OQ);
+}
+
+RK_INLINE vm vf_at_most(vf a, vf b)
+{
+    return (vm)_mm256_cmp_ps(a, b, _CMP_LE_OQ);
+}
+
+RK_INLINE vm vi_at_most(vi a, vi b)
+{
+    return a <= b;
+}
+
+RK_INLINE vm vi_equal(vi a, vi b)
+{
+    return a == b;
+}
+
+RK_INLINE vm vm_from_bits(uint32_t bits)
+{
+    return (vm)((vu)vi_all((int32_t)bits) << (vu)(31 - LANE_NUMBERS));
+}
+
+RK_INLINE vm vf_sign(vf v)
+{
+    return (vm)v;
+}
+
+RK_INLINE uint32_t vm_bits(vm m)
+{
+    return (uint32_t)_mm256_movemask_ps((vf)m);
+}
+
+RK_INLINE vi vi_select(vm m, vi yes, vi no)
+{
+    return (vi)_mm256_blendv_ps((vf)no, (vf)yes, (vf)m);
+}
+
+RK_INLINE void vi_store_where(void *to, vm m, vi v)
+{
+    vi_store(to, vi_select(m, v, vi_load(to)));
+}
+
+RK_INLINE vu shift_in_sign(vu bits, vf v)
+{
+    return (bits + bits) | (vu)v >> 31;
+}
+
+RK_INLINE vi vi_gather(const uint32_t *words, vi index)
+{
+    return (vi)_mm256_i32gather_epi32((const int *)words, (__m256i)index, 4);
+}
+
+/* For each 8 bits, the numbers of the set ones, 4 bits each. */
+#define CHOSEN_BIT(bits, i, later) ((bits) >> (i)&1 ? (later) << 4 | (i) : (later))
+#define CHOSEN_FROM_4(b) CHOSEN_BIT(b, 4, CHOSEN_BIT(b, 5, CHOSEN_BIT(b, 6, CHOSEN_BIT(b, 7, 0u))))
+#define CHOSEN_TO_4(b) CHOSEN_BIT(b, 0, CHOSEN_BIT(b, 1, CHOSEN_BIT(b, 2, CHOSEN_BIT(b, 3, 0u))))
+#define FOUR_OF(entry, first, step) \
+    entry(first), entry((first) + (step)), entry((first) + 2 * (step)), entry((first) + 3 * (step))
+#define SIXTEEN_OF(entry, first, step) \
+    FOUR_OF(entry, first, step), FOUR_OF(entry, (first) + 4 * (step), step), \
+        FOUR_OF(entry, (first) + 8 * (step), step), FOUR_OF(entry, (first) + 12 * (step), step)
+
+RK_INLINE void vi_store_chosen(void *to, uint32_t bits, vi v)
+{
+    static const uint32_t low[16] = {SIXTEEN_OF(CHOSEN_TO_4, 0, 1)};
+    static const uint32_t high[16] = {SIXTEEN_OF(CHOSEN_FROM_4, 0, 16)};
+    uint32_t chosen = low[bits & 15] | high[bits >> 4] << 4 * count_bits(bits & 15);
+    vi index = vi_all((int32_t)chosen) >> 4 * LANE_NUMBERS;
+    _mm256_storeu_si256(to, _mm256_permutevar8x32_epi32((__m256i)v, (__m256i)index));
+}
+
+RK_INLINE vf load_rows(const void *first, const void *second)
+{
+    (void)second;
+    return _mm256_loadu_ps(first);
+}
+
+RK_INLINE void store_rows(void *first, void *second, vf rows)
+{
+    (void)second;
+    _mm256_storeu_ps(first, rows);
+}
+
+RK_INLINE vf shuffle_rows(vf rows, vi index)
+{
+    return _mm256_permutevar8x32_ps(rows, (__m256i)index);
+}
+
+RK_INLINE void transpose_rows(vf r[8])
+{
+    __m256i first[4], second[4];
+    transpose_quads(r, first);
+    transpose_quads(r + 4, second);
+    RK_UNROLLED_FOR (int i = 0; i < 4; i++) {
+        r[i] = (vf)_mm256_permute2x128_si256(first[i], second[i], 0x20);
+        r[i + 4] = (vf)_mm256_permute2x128_si256(first[i], second[i], 0x31);
+    }
+}
+
+RK_INLINE void store_greatest_of_each(float greatest[8], const vf r[8])
+{
+    vf first = greatest_of_quads(r), second = greatest_of_quads(r + 4);
+    _mm256_storeu_ps(greatest, vf_max(_mm256_permute2f128_ps(first, second, 0x20),
+                                      _mm256_permute2f128_ps(first, second, 0x31)));
+}
+
+#define BYTE_BIAS 0.0f
+RK_INLINE vf biased_byte(vi words, int byte)
+{
+    vi from = ((LANE_NUMBERS & 3) * 4 + byte) | ~255;
+    return _mm256_cvtepi32_ps(_mm256_shuffle_epi8((__m256i)words, (__m256i)from));
+}
+
+typedef size_t plane_order;
+RK_INLINE plane_order order_planes(int axis, bool backwards)
+{
+    (void)axis;
+    return backwards;
+}
+
+RK_INLINE vf grid_planes(const rk_box_grid *grid, int axis, plane_order order, int part)
+{
+    __m128i bytes = _mm_loadl_epi64((const __m128i *)grid->q[axis][order ^ (size_t)part]);
+    return _mm256_cvtepi32_ps(_mm256_cvtepu8_epi32(bytes));
+}
+
+RK_INLINE uint32_t slots_entered(const vf bounds[PARTS])
+{
+    return vm_bits(vf_at_most(bounds[0], -bounds[1]));
+}
+
+RK_INLINE slot_queue queue_slots(const vf bounds[PARTS], vf keys)
+{
+    __m256i cut = _mm256_srli_epi32((__m256i)((vi)keys | ~vf_at_most(bounds[0], -bounds[1])), 15);
+    return _mm_packus_epi32(_mm256_castsi256_si128(cut), _mm256_extracti128_si256(cut, 1));
+}
+
+/* Eight fields take `width` bytes. Each 128 bits are loaded from the byte in which their first field starts,
+ * and the format's widths keep every field within 4 bytes. */
+typedef struct {
+    uint32_t bytes[8], shifts[8], mask;
+} __attribute__((aligned(32))) row_unpacking;
+
+#define FIELD_BIT(width, i) ((i) % 4 * (width) + (i) / 4 * (4 * (width) % 8))
+#define FIELD_BYTES(width, i) (FIELD_BIT(width, i) / 8 * 0x01010101u + 0x03020100u)
+#define FIELD_SHIFT(width, i) (FIELD_BIT(width, i) % 8)
+#define EIGHT_FIELDS(f, w) f(w, 0), f(w, 1), f(w, 2), f(w, 3), f(w, 4), f(w, 5), f(w, 6), f(w, 7)
+#define UNPACKING(w) \
+    { \
+        {EIGHT_FIELDS(FIELD_BYTES, w)}, {EIGHT_FIELDS(FIELD_SHIFT, w)}, (uint32_t)((UINT64_C(1) << (w)) - 1) \
+    }
+
+RK_INLINE void leaf_row(const rk_leaf *leaf, uint32_t axis, vf row[PARTS])
+{
+    static const row_unpacking table[33] = {SIXTEEN_OF(UNPACKING, 0, 1), SIXTEEN_OF(UNPACKING, 16, 1),
+                                            UNPACKING(32)};
+    size_t width = leaf->width[axis];
+    const row_unpacking *how = &table[width];
+    RK_UNROLLED_FOR (int part = 0; part < PARTS; part++) {
+        const char *start = rk_bytes_at(leaf, leaf->row_at[axis] + part * width);
+        __m256i bytes = _mm256_loadu2_m128i((const __m128i *)(start + width / 2), (const __m128i *)start);
+        vu fields = (vu)_mm256_shuffle_epi8(bytes, (__m256i)vi_load(how->bytes)) >> (vu)vi_load(how->shifts);
+        row[part] = (vf)((fields & how->mask) + leaf->base[axis]);
+    }
+}
+
+RK_INLINE vi leaf_words(const rk_leaf *leaf, int part)
+{
+    return (vi)_mm256_cvtepu16_epi32(_mm_loadu_si128((const __m128i *)rk_leaf_words(leaf) + part));
+}
+
+RK_INLINE vf look_up(const vf table[PARTS], vi index)
+{
+    return _mm256_blendv_ps(shuffle_rows(table[0], index), shuffle_rows(table[1], index),
+                            (vf)((vu)index << 28));
+}
+
+#endif

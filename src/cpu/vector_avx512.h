@@ -1,0 +1,164 @@
+/* Vectors of 16 lanes. vector_portable.h says what each function does. */
+#ifndef RK_CPU_VECTOR_AVX512_H
+#define RK_CPU_VECTOR_AVX512_H
+
+#define LANES 16
+#include "cpu/vector_x86.h"
+
+typedef __mmask16 vm;
+
+RK_INLINE vm vf_below(vf a, vf b)
+{
+    return _mm512_cmp_ps_mask(a, b, _CMP_LT_OQ);
+}
+
+RK_INLINE vm vf_at_most(vf a, vf b)
+{
+    return _mm512_cmp_ps_mask(a, b, _CMP_LE_OQ);
+}
+
+RK_INLINE vm vi_at_most(vi a, vi b)
+{
+    return _mm512_cmple_epi32_mask((__m512i)a, (__m512i)b);
+}
+
+RK_INLINE vm vi_equal(vi a, vi b)
+{
+    return _mm512_cmpeq_epi32_mask((__m512i)a, (__m512i)b);
+}
+
+RK_INLINE vm vm_from_bits(uint32_t bits)
+{
+    return (vm)bits;
+}
+
+RK_INLINE vm vf_sign(vf v)
+{
+    return _mm512_movepi32_mask((__m512i)v);
+}
+
+RK_INLINE uint32_t vm_bits(vm m)
+{
+    return m;
+}
+
+RK_INLINE vi vi_select(vm m, vi yes, vi no)
+{
+    return (vi)_mm512_mask_mov_epi32((__m512i)no, m, (__m512i)yes);
+}
+
+RK_INLINE void vi_store_where(void *to, vm m, vi v)
+{
+    _mm512_mask_storeu_epi32(to, m, (__m512i)v);
+}
+
+RK_INLINE vu shift_in_sign(vu bits, vf v)
+{
+    return (vu)_mm512_shldi_epi32((__m512i)bits, (__m512i)v, 1);
+}
+
+RK_INLINE vi vi_gather(const uint32_t *words, vi index)
+{
+    return (vi)_mm512_i32gather_epi32((__m512i)index, words, 4);
+}
+
+RK_INLINE void vi_store_chosen(void *to, uint32_t bits, vi v)
+{
+    _mm512_storeu_si512(to, _mm512_maskz_compress_epi32((vm)bits, (__m512i)v));
+}
+
+RK_INLINE vf load_rows(const void *first, const void *second)
+{
+    return _mm512_insertf32x8(_mm512_castps256_ps512(_mm256_loadu_ps(first)), _mm256_loadu_ps(second), 1);
+}
+
+RK_INLINE void store_rows(void *first, void *second, vf rows)
+{
+    _mm256_storeu_ps(first, _mm512_castps512_ps256(rows));
+    _mm256_storeu_ps(second, _mm512_extractf32x8_ps(rows, 1));
+}
+
+RK_INLINE vf shuffle_rows(vf rows, vi index)
+{
+    return _mm512_permutexvar_ps((__m512i)index, rows);
+}
+
+RK_INLINE void transpose_rows(vf r[8])
+{
+    const __m512i low = _mm512_setr_epi64(0, 1, 8, 9, 4, 5, 12, 13);
+    const __m512i high = _mm512_setr_epi64(2, 3, 10, 11, 6, 7, 14, 15);
+    __m512i first[4], second[4];
+    transpose_quads(r, first);
+    transpose_quads(r + 4, second);
+    RK_UNROLLED_FOR (int i = 0; i < 4; i++) {
+        r[i] = (vf)_mm512_permutex2var_epi64(first[i], low, second[i]);
+        r[i + 4] = (vf)_mm512_permutex2var_epi64(first[i], high, second[i]);
+    }
+}
+
+RK_INLINE void store_greatest_of_each(float greatest[8], const vf r[8])
+{
+    vf first = greatest_of_quads(r), second = greatest_of_quads(r + 4);
+    vf both = vf_max(_mm512_shuffle_f32x4(first, second, 0x44), _mm512_shuffle_f32x4(first, second, 0xEE));
+    both = vf_max(_mm512_shuffle_f32x4(both, both, 0x08), _mm512_shuffle_f32x4(both, both, 0x0D));
+    _mm256_storeu_ps(greatest, _mm512_castps512_ps256(both));
+}
+
+/* One shuffle puts the byte into the mantissa of 2^15. */
+#define BYTE_BIAS 32768.0f
+RK_INLINE vf biased_byte(vi words, int byte)
+{
+    vi from = ((LANE_NUMBERS & 3) * 4 + byte) << 8;
+    return (vf)_mm512_mask_shuffle_epi8((__m512i)vf_all(BYTE_BIAS), 0x2222222222222222, (__m512i)words,
+                                        (__m512i)from);
+}
+
+typedef vi plane_order;
+RK_INLINE plane_order order_planes(int axis, bool backwards)
+{
+    return (LANE_NUMBERS + 16 * (axis + 1)) ^ 8 * backwards;
+}
+
+RK_INLINE vf grid_planes(const rk_box_grid *grid, int axis, plane_order order, int part)
+{
+    (void)axis, (void)part;
+    __m512i bytes = _mm512_loadu_si512(grid);
+    return _mm512_cvtepi32_ps(_mm512_maskz_permutexvar_epi8(0x1111111111111111, (__m512i)order, bytes));
+}
+
+RK_INLINE uint32_t slots_entered(const vf bounds[PARTS])
+{
+    return _mm256_cmp_ps_mask(_mm512_castps512_ps256(bounds[0]), -_mm512_extractf32x8_ps(bounds[0], 1),
+                              _CMP_LE_OQ);
+}
+
+RK_INLINE slot_queue queue_slots(const vf bounds[PARTS], vf keys)
+{
+    __m256i cut = _mm256_srli_epi32(_mm512_castsi512_si256((__m512i)keys), 15);
+    return _mm256_mask_cvtepi32_epi16(_mm_set1_epi32(-1), (__mmask8)slots_entered(bounds), cut);
+}
+
+/* Computing the shuffle beats looking it up: the leaf test is short of loads, not of arithmetic. */
+RK_INLINE void leaf_row(const rk_leaf *leaf, uint32_t axis, vf row[PARTS])
+{
+    __m512i words = _mm512_loadu_si512(rk_bytes_at(leaf, leaf->row_at[axis]));
+    __m512i width = _mm512_set1_epi32(leaf->width[axis]);
+    __m512i bit = _mm512_mullo_epi16((__m512i)LANE_NUMBERS, width), word = _mm512_srli_epi32(bit, 5);
+    __m512i low = _mm512_permutexvar_epi32(word, words);
+    __m512i high = _mm512_permutexvar_epi32((__m512i)((vi)word + 1), words);
+    __m512i beyond = _mm512_sllv_epi32(_mm512_set1_epi32(-1), width);
+    row[0] = (vf)((vu)_mm512_andnot_si512(beyond, _mm512_shrdv_epi32(low, high, bit)) + leaf->base[axis]);
+}
+
+RK_INLINE vi leaf_words(const rk_leaf *leaf, int part)
+{
+    (void)part;
+    return (vi)_mm512_cvtepu16_epi32(_mm256_loadu_si256((const __m256i *)rk_leaf_words(leaf)));
+}
+
+RK_INLINE vf look_up(const vf table[PARTS], vi index)
+{
+    return _mm512_permutexvar_ps((__m512i)index, table[0]);
+}
+
+#endif
