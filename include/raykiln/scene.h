@@ -33,7 +33,7 @@ typedef struct rk_placement {
 typedef struct rk_scene_desc {
     const rk_mesh *meshes;
     uint32_t mesh_count;
-    const rk_placement *placements; /* NULL: each mesh once, as it is */
+    const rk_placement *placements; /* NULL: each mesh once, as it is, with its index as the id */
     uint32_t placement_count;
     uint32_t build_flags;  /* RK_BUILD_ */
     const rk_scene *reuse; /* NULL, or a scene whose unchanged BLASes are copied. The result is the same */
@@ -123,7 +123,7 @@ RK_API rk_status rk_scene_open_memory(rk_context *ctx, const void *data, uint64_
                                       rk_scene **out);
 
 /* How many bytes at the start of a file are its directory, given the first RK_SCENE_HEADER_SIZE or more. */
-#define RK_SCENE_HEADER_SIZE 128
+#define RK_SCENE_HEADER_SIZE 96
 RK_API rk_status rk_scene_directory_size(const void *data, uint64_t size, uint64_t *out);
 
 typedef struct rk_loaded_blas {

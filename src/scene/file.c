@@ -74,11 +74,12 @@ static rk_status read_all(int descriptor, const char *path, rk_buffer *buffer)
     return RK_OK;
 }
 
-rk_status rk_read_file(rk_context *ctx, const char *path, rk_buffer *out)
+rk_status rk_read_file(rk_context *ctx, const char *path, uint64_t limit, rk_buffer *out)
 {
     int descriptor;
     rk_buffer buffer;
     RK_TRY(open_regular_file(path, &descriptor, &buffer.size));
+    buffer.size = RK_MIN(buffer.size, limit);
     buffer.data = rk_allocate(ctx, buffer.size);
     rk_status status = buffer.data ? read_all(descriptor, path, &buffer) : RK_OUT_OF_MEMORY;
     close(descriptor);

@@ -15,8 +15,8 @@ void rk_unmap_file(rk_buffer mapping);
 /* Lets go of the whole pages in part of a mapping. They come back if they are read again. */
 void rk_drop_pages(const void *start, uint64_t size);
 
-/* Reads a regular file into memory from rk_allocate. */
-rk_status rk_read_file(rk_context *ctx, const char *path, rk_buffer *out);
+/* Reads up to `limit` bytes of a regular file into memory from rk_allocate. */
+rk_status rk_read_file(rk_context *ctx, const char *path, uint64_t limit, rk_buffer *out);
 
 /* A file that appears whole or not at all: it is written beside its path, then renamed. A link is followed,
  * an old file's permissions are kept, and a device or pipe is written directly. */

@@ -1,0 +1,184 @@
+#include "raykiln/lifecycle.h"
+
+#include "base/float_mode.h"
+#include "lifecycle/arguments.h"
+#include "lifecycle/copy.h"
+#include "lifecycle/tools.h"
+
+#include <inttypes.h>
+
+#define COPY_COMPRESS_FOR_CPU 0x80000005u
+#define COPY_COMPRESS_FOR_GPU 0x80000006u
+
+static rk_status check_compactable(const rk_accel *accel, const char *name)
+{
+    if (!(accel->build_flags & RK_BUILD_ALLOW_COMPACTION))
+        return RK_FAIL(RK_NOT_COMPACTABLE, "%s was built without RK_BUILD_ALLOW_COMPACTION", name);
+    return RK_OK;
+}
+
+static rk_status check_postbuild_source(uint32_t kind, const rk_accel *source)
+{
+    RK_TRY(rk_check_structure(source, "it"));
+    return kind == RK_POSTBUILD_COMPACTED_SIZE ? check_compactable(source, "it") : RK_OK;
+}
+
+/* Returns the end of the record. */
+static uint64_t *write_postbuild_record(uint32_t kind, const rk_accel *source, uint64_t *record)
+{
+    if (kind == RK_POSTBUILD_SERIALIZATION) {
+        record[0] = rk_serialized_size(source);
+        record[1] = rk_pointer_count(source);
+        return record + 2;
+    }
+    *record = kind == RK_POSTBUILD_COMPACTED_SIZE ? rk_used_size(source)
+              : kind == RK_POSTBUILD_TOOLS        ? rk_decoded_size(source)
+                                                  : source->capacity;
+    return record + 1;
+}
+
+rk_status rk_emit_postbuild_info(rk_context *ctx, uint32_t kind, const rk_accel *const *sources, size_t count,
+                                 rk_buffer output)
+{
+    RK_REQUIRE(ctx);
+    if (kind > RK_POSTBUILD_CURRENT_SIZE)
+        return RK_FAIL(RK_BAD_ARGUMENT, "post-build kind %u is unknown", kind);
+    if (count == 0)
+        return RK_OK;
+    RK_REQUIRE(sources);
+    RK_TRY(rk_check_pointer(output.data, 8, "output"));
+    size_t record_size =
+        kind == RK_POSTBUILD_SERIALIZATION ? sizeof(rk_serialization_info) : sizeof(uint64_t);
+    if (!rk_fits(output.size, 0, count, record_size))
+        return RK_FAIL(RK_TOO_SMALL, "output has %" PRIu64 " bytes, for %zu records of %zu", output.size,
+                       count, record_size);
+    for (size_t i = 0; i < count; i++) {
+        rk_status status = check_postbuild_source(kind, sources[i]);
+        if (status != RK_OK)
+            return RK_FAIL(status, "source %zu: %s", i, rk_last_error());
+    }
+    uint64_t *record = output.data;
+    for (size_t i = 0; i < count; i++)
+        record = write_postbuild_record(kind, sources[i], record);
+    return RK_OK;
+}
+
+static rk_status check_destination(rk_buffer destination, uint64_t needed, const void *source,
+                                   uint64_t source_size)
+{
+    if (destination.size < needed)
+        return RK_FAIL(RK_TOO_SMALL, "destination has %" PRIu64 " bytes and needs %" PRIu64, destination.size,
+                       needed);
+    uintptr_t to = (uintptr_t)destination.data, from = (uintptr_t)source;
+    if (to < from + source_size && from < to + needed)
+        return RK_FAIL(RK_OVERLAP, "destination overlaps source");
+    return RK_OK;
+}
+
+static rk_status copy_from_structure(rk_context *ctx, rk_buffer destination, const rk_accel *source,
+                                     uint32_t mode)
+{
+    RK_TRY(rk_check_structure(source, "source"));
+    if (mode == RK_COPY_COMPACT)
+        RK_TRY(check_compactable(source, "source"));
+    uint64_t needed = mode == RK_COPY_CLONE       ? source->capacity
+                      : mode == RK_COPY_COMPACT   ? rk_used_size(source)
+                      : mode == RK_COPY_SERIALIZE ? rk_serialized_size(source)
+                                                  : rk_decoded_size(source);
+    /* A TLAS that was loaded in place has its table before it. */
+    int64_t start = RK_MIN(source->blas_table_at, 0);
+    uint64_t end = start < 0 ? source->size : rk_used_size(source);
+    RK_TRY(check_destination(destination, needed, (const char *)source + start, end - start));
+
+    rk_loop allowed = {.stage = "copy"};
+    if (mode == RK_COPY_SERIALIZE)
+        return rk_serialize(ctx, allowed, destination.data, source);
+    if (mode != RK_COPY_DECODE_FOR_TOOLS)
+        return rk_copy_structure(ctx, allowed, destination.data, source, needed);
+    rk_decode(source, destination.data);
+    return RK_OK;
+}
+
+static rk_status check_serialized(rk_serialized data, const char *name)
+{
+    RK_TRY(rk_check_pointer(data.header, RK_ALIGNMENT, name));
+    RK_TRY(rk_verify_headers(data));
+    return rk_verify_addresses(data);
+}
+
+static rk_status copy_from_serialized(rk_context *ctx, rk_buffer destination, rk_serialized data)
+{
+    RK_TRY(check_serialized(data, "source"));
+    const rk_serialized_header *header = data.header;
+    RK_TRY(check_destination(destination, header->deserialized_size, header, header->serialized_size));
+    return rk_deserialize(ctx, (rk_loop){.stage = "verify"}, destination.data, data);
+}
+
+rk_status rk_copy(rk_context *ctx, rk_buffer destination, const void *source, uint64_t source_size,
+                  uint32_t mode)
+{
+    RK_REQUIRE(ctx);
+    if (mode == COPY_COMPRESS_FOR_CPU || mode == COPY_COMPRESS_FOR_GPU)
+        return RK_FAIL(RK_UNSUPPORTED, "copy mode %#x compresses, which this version does not", mode);
+    if (mode > RK_COPY_DESERIALIZE)
+        return RK_FAIL(RK_BAD_ARGUMENT, "copy mode %u is unknown", mode);
+    RK_TRY(rk_check_pointer(destination.data, RK_ALIGNMENT, "destination"));
+    rk_float_mode callers = rk_enter_ieee_mode();
+    rk_status status = mode == RK_COPY_DESERIALIZE
+                           ? copy_from_serialized(ctx, destination, (rk_serialized){source, source_size, 0})
+                           : copy_from_structure(ctx, destination, source, mode);
+    rk_restore_float_mode(callers);
+    return status;
+}
+
+rk_compatibility rk_check_compatibility(uint32_t data_type, const rk_identifier *identifier)
+{
+    rk_identifier nothing = {{0}, {0}};
+    return rk_compatibility_of(data_type, identifier ? identifier : &nothing);
+}
+
+rk_status rk_deserialize_in_place(rk_context *ctx, const void *data, uint64_t size, const rk_accel **out)
+{
+    RK_REQUIRE(out);
+    *out = NULL;
+    RK_REQUIRE(ctx);
+    rk_serialized serialized = {data, size, 0};
+    rk_float_mode callers = rk_enter_ieee_mode();
+    rk_status status = check_serialized(serialized, "data");
+    rk_restore_float_mode(callers);
+    RK_TRY(status);
+    RK_TRY(rk_verify_body(ctx, (rk_loop){.stage = "verify"}, serialized, NULL));
+    *out = rk_payload(serialized.header);
+    return RK_OK;
+}
+
+rk_status rk_check_tlas(rk_context *ctx, const rk_accel *tlas)
+{
+    RK_REQUIRE(ctx);
+    return rk_check_blases(tlas);
+}
+
+rk_status rk_get_statistics(rk_context *ctx, const rk_accel *accel, rk_statistics *out)
+{
+    RK_REQUIRE(ctx);
+    RK_REQUIRE(out);
+    RK_TRY(rk_check_structure(accel, "accel"));
+    rk_float_mode callers = rk_enter_ieee_mode();
+    *out = rk_measure_structure(accel);
+    rk_restore_float_mode(callers);
+    return RK_OK;
+}
+
+rk_status rk_get_tree_boxes(rk_context *ctx, const rk_accel *accel, uint32_t depth, rk_box *boxes,
+                            size_t capacity, size_t *count)
+{
+    RK_REQUIRE(ctx);
+    RK_REQUIRE(count);
+    if (capacity)
+        RK_REQUIRE(boxes);
+    RK_TRY(rk_check_structure(accel, "accel"));
+    rk_float_mode callers = rk_enter_ieee_mode();
+    *count = rk_cut_tree(accel, depth, boxes, capacity);
+    rk_restore_float_mode(callers);
+    return RK_OK;
+}

@@ -1,0 +1,194 @@
+/* Opening scenes and loading their BLASes. */
+#include "format/checks.h"
+#include "lifecycle/arguments.h"
+#include "lifecycle/blocks.h"
+#include "lifecycle/verify.h"
+#include "scene/file.h"
+#include "scene/scene.h"
+
+#include <inttypes.h>
+
+rk_status rk_check_extent(const rk_scene *scene, uint64_t end)
+{
+    if (scene->size >= end)
+        return RK_OK;
+    return RK_FAIL(RK_TRUNCATED, "at byte %" PRIu64 ": the data ends, but the scene has %" PRIu64 " bytes",
+                   scene->size, scene->directory.header->file_size);
+}
+
+static rk_status check_plain(const rk_scene_entry *entry)
+{
+    if (entry->form == RK_FORM_PLAIN)
+        return RK_OK;
+    return RK_FAIL(RK_COMPRESSED, "at byte %" PRIu64 ": the structure is compressed", entry->at);
+}
+
+static rk_status verify_structure(rk_context *ctx, rk_loop allowed, const rk_scene_entry *entry,
+                                  const void *stored)
+{
+    rk_serialized data = {stored, entry->stored_size, entry->at};
+    RK_TRY(rk_verify_headers(data));
+    const rk_accel *payload = rk_payload(data.header);
+    rk_scene_entry found = *entry;
+    rk_describe_structure(payload, &found);
+    /* NOLINTNEXTLINE(bugprone-suspicious-memory-comparison): the bounds are copied bit for bit */
+    if (memcmp(&found, entry, sizeof found) != 0)
+        return RK_FAIL(RK_CORRUPT, "at byte %" PRIu64 ": the structure is not the one in the directory",
+                       entry->at);
+    return rk_verify_body(ctx, allowed, data, NULL);
+}
+
+static uint64_t stored_size_of(const void *argument, uint32_t mesh)
+{
+    const rk_scene *scene = argument;
+    return scene->directory.entries[mesh].stored_size;
+}
+
+static rk_status verify_mesh(void *argument, uint32_t mesh, rk_loop allowed, uint32_t worker)
+{
+    (void)worker;
+    const rk_scene *scene = argument;
+    const rk_scene_entry *entry = &scene->directory.entries[mesh];
+    rk_status status = verify_structure(scene->ctx, allowed, entry, scene->data + entry->at);
+    RK_TRY(rk_blame_mesh(status, mesh, scene->directory.names + entry->name_at));
+    uint64_t end = entry->at + entry->stored_size;
+    if (!rk_are_zeros(scene->data, end, entry[1].at))
+        return RK_FAIL(RK_CORRUPT, "at byte %" PRIu64 ": the padding between structures is not zero", end);
+    return RK_OK;
+}
+
+/* Every entry must lead to a BLAS of this file, as it was when the TLAS was built. */
+static rk_status verify_table(const rk_scene *scene, const rk_accel *tlas)
+{
+    uint64_t tlas_at = rk_structure_offset(rk_tlas_entry(&scene->directory));
+    uint64_t table_at = tlas_at + tlas->blas_table_at;
+    if (rk_table_checksum(scene->ctx, tlas) != scene->directory.header->table_checksum)
+        return RK_FAIL(RK_CORRUPT, "at byte %" PRIu64 ": the BLAS table does not match its checksum",
+                       table_at);
+    for (uint64_t i = 0; i < tlas->table_count; i++) {
+        uint64_t value = rk_blas_table(tlas)[i];
+        if (value && rk_mesh_at(&scene->directory, tlas_at + value - RK_ENTRY_IS_OFFSET) == RK_NONE)
+            return RK_FAIL(RK_CORRUPT,
+                           "at byte %" PRIu64 ": an entry is not the offset of a BLAS of this file",
+                           table_at + 8 * i);
+    }
+    if (rk_check_blases(tlas) != RK_OK)
+        return RK_FAIL(RK_CORRUPT, "at byte %" PRIu64 ": %s", tlas_at, rk_last_error());
+    return RK_OK;
+}
+
+static rk_status verify_tlas(const rk_scene *scene)
+{
+    const rk_scene_entry *entry = rk_tlas_entry(&scene->directory);
+    rk_status status =
+        verify_structure(scene->ctx, (rk_loop){.stage = "verify"}, entry, scene->data + entry->at);
+    /* Nobody patches a scene file, so a zero entry is damage. */
+    RK_TRY(status == RK_MISSING_BLAS ? RK_CORRUPT : status);
+    for (int axis = 0; axis < 3; axis++)
+        if (scene->root->origin[axis] != scene->directory.header->origin[axis])
+            return RK_FAIL(RK_CORRUPT, "at byte %zu: the origin is not the TLAS's",
+                           offsetof(rk_scene_header, origin));
+    return verify_table(scene, scene->root);
+}
+
+static rk_status open_data(rk_scene *scene, const void *data, uint64_t size, uint32_t flags)
+{
+    scene->data = data;
+    scene->size = size;
+    RK_TRY(rk_read_directory(scene->ctx, data, size, &scene->directory));
+    if (flags & RK_OPEN_DIRECTORY)
+        return RK_OK;
+    const rk_directory *directory = &scene->directory;
+    RK_TRY(rk_check_extent(scene, directory->header->file_size));
+    for (const rk_scene_entry *entry = directory->entries; entry <= rk_tlas_entry(directory); entry++)
+        RK_TRY(check_plain(entry));
+    scene->root = rk_bytes_at(data, rk_structure_offset(rk_tlas_entry(directory)));
+    if (flags & RK_OPEN_TRUSTED)
+        return RK_OK;
+    rk_mesh_work work = {directory->header->mesh_count, "verify",    stored_size_of,
+                         RK_BYTES_PER_THREAD,           verify_mesh, scene};
+    RK_TRY(rk_for_each_mesh(scene->ctx, &work));
+    RK_TRY(verify_tlas(scene));
+    scene->verified = true;
+    return RK_OK;
+}
+
+rk_status rk_open_bytes(rk_scene *scene, const void *data, uint64_t size, uint32_t flags)
+{
+    if (!(flags & RK_OPEN_COPY))
+        return open_data(scene, data, size, flags);
+    rk_scene_header header;
+    RK_TRY(rk_read_scene_header(data, size, &header));
+    size = RK_MIN(size, header.file_size);
+    scene->memory = rk_allocate(scene->ctx, size);
+    if (!scene->memory)
+        return RK_OUT_OF_MEMORY;
+    return open_data(scene, memcpy(scene->memory, data, size), size, flags);
+}
+
+static rk_status blame_file(rk_status status, const char *path)
+{
+    return status == RK_OK ? RK_OK : RK_FAIL(status, "%.200s: %s", path, rk_last_error());
+}
+
+/* The header comes first, so that a large file of another kind is not read. */
+static rk_status read_scene_file(rk_context *ctx, const char *path, rk_buffer *out)
+{
+    rk_buffer start;
+    rk_scene_header header;
+    RK_TRY(rk_read_file(ctx, path, sizeof header, &start));
+    rk_status status = rk_read_scene_header(start.data, start.size, &header);
+    rk_release(ctx, start.data);
+    RK_TRY(blame_file(status, path));
+    return rk_read_file(ctx, path, header.file_size, out);
+}
+
+rk_status rk_open_path(rk_scene *scene, const char *path, uint32_t flags)
+{
+    rk_buffer bytes;
+    if (flags & RK_OPEN_COPY) {
+        RK_TRY(read_scene_file(scene->ctx, path, &bytes));
+        scene->memory = bytes.data;
+    } else {
+        RK_TRY(rk_map_file(path, &bytes));
+        scene->mapping = bytes;
+    }
+    return blame_file(open_data(scene, bytes.data, bytes.size, flags), path);
+}
+
+static rk_status find_stored_bytes(const rk_scene *scene, const rk_scene_entry *entry, const void **stored,
+                                   uint64_t stored_size)
+{
+    if (*stored && stored_size < entry->stored_size)
+        return RK_FAIL(RK_TRUNCATED, "stored has %" PRIu64 " bytes of %" PRIu64, stored_size,
+                       entry->stored_size);
+    if (*stored)
+        return RK_OK;
+    RK_TRY(rk_check_extent(scene, entry->at + entry->stored_size));
+    *stored = scene->data + entry->at;
+    return RK_OK;
+}
+
+rk_status rk_load_blas(const rk_scene *scene, rk_loop allowed, uint32_t mesh, const void *stored,
+                       uint64_t stored_size, uint32_t flags, rk_loaded_blas *out)
+{
+    const rk_scene_entry *entry = &scene->directory.entries[mesh];
+    bool trusted = (flags & RK_OPEN_TRUSTED) || (scene->verified && !stored);
+    RK_TRY(check_plain(entry));
+    RK_TRY(find_stored_bytes(scene, entry, &stored, stored_size));
+    void *memory = NULL;
+    if (flags & RK_OPEN_COPY) {
+        memory = rk_allocate(scene->ctx, entry->stored_size);
+        if (!memory)
+            return RK_OUT_OF_MEMORY;
+        stored = memcpy(memory, stored, entry->stored_size);
+    }
+    rk_status status = rk_check_pointer(stored, RK_ALIGNMENT, "stored");
+    if (status == RK_OK && !trusted)
+        status = verify_structure(scene->ctx, allowed, entry, stored);
+    if (status == RK_OK)
+        *out = (rk_loaded_blas){rk_bytes_at(stored, rk_payload_at(0)), memory};
+    else
+        rk_release(scene->ctx, memory);
+    return status;
+}

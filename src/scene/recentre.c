@@ -1,0 +1,198 @@
+#include "scene/recentre.h"
+
+#include "scene/source.h"
+
+#include <float.h>
+
+/* Data is far off when its distance from the origin is this many times its size. Data that float32 holds
+ * exactly gains only in the precision of rays, so it is left alone for longer. */
+enum { FAR_IF_ROUNDED = 64, FAR_IF_EXACT = 1024 };
+
+rk_extent rk_empty_extent(void)
+{
+    return (rk_extent){{INFINITY, INFINITY, INFINITY}, {-INFINITY, -INFINITY, -INFINITY}, false};
+}
+
+void rk_extent_grow(rk_extent *extent, const double point[3])
+{
+    if (!isfinite(point[0]) || !isfinite(point[1]) || !isfinite(point[2]))
+        return;
+    for (int a = 0; a < 3; a++) {
+        extent->min[a] = RK_MIN(extent->min[a], point[a]);
+        extent->max[a] = RK_MAX(extent->max[a], point[a]);
+    }
+}
+
+static double longest_side(const rk_extent *extent)
+{
+    double x = extent->max[0] - extent->min[0], y = extent->max[1] - extent->min[1];
+    double z = extent->max[2] - extent->min[2], yz = RK_MAX(y, z);
+    return RK_MAX(x, yz);
+}
+
+static bool is_far(const rk_extent *extent, int axis, double ratio)
+{
+    return RK_MAX(extent->min[axis], -extent->max[axis]) > ratio * longest_side(extent);
+}
+
+static double power_of_two_below(double value)
+{
+    return ldexp(1, ilogb(value));
+}
+
+bool rk_choose_centre(const rk_extent *extent, double centre[3])
+{
+    double size = longest_side(extent);
+    for (int a = 0; a < 3; a++) {
+        centre[a] = 0;
+        if (size < FLT_MIN || !is_far(extent, a, extent->rounds ? FAR_IF_ROUNDED : FAR_IF_EXACT))
+            continue;
+        /* A centre that is itself a float32 survives in an instance's transform, wherever the scene is. */
+        double middle = extent->min[a] / 2 + extent->max[a] / 2;
+        double step = power_of_two_below(size), float_step = power_of_two_below(middle) * FLT_EPSILON;
+        if (float_step > step && float_step <= FAR_IF_ROUNDED * step)
+            step = float_step;
+        centre[a] = isfinite(middle / step) ? rint(middle / step) * step : middle;
+    }
+    return !rk_is_origin(centre);
+}
+
+static bool is_float64(const rk_geometry *geometry)
+{
+    return geometry->type == RK_GEOMETRY_TRIANGLES &&
+           geometry->triangles.vertex_format == RK_VERTEX_FLOAT64_XYZ;
+}
+
+static bool can_move(const rk_geometry *geometry)
+{
+    return is_float64(geometry) ||
+           (geometry->type == RK_GEOMETRY_TRIANGLES && !geometry->triangles.transform &&
+            geometry->triangles.vertex_format == RK_VERTEX_FLOAT32_XYZ);
+}
+
+static void transform_point(const void *transform, double point[3])
+{
+    float m[3][4];
+    memcpy(m, transform, sizeof m);
+    double x = point[0], y = point[1], z = point[2];
+    for (int r = 0; r < 3; r++)
+        point[r] = m[r][0] * x + m[r][1] * y + m[r][2] * z + m[r][3];
+}
+
+RK_INLINE void read_point(const rk_triangles *triangles, const void *vertex, double point[3])
+{
+    if (triangles->vertex_format == RK_VERTEX_FLOAT64_XYZ) {
+        memcpy(point, vertex, 3 * sizeof(double));
+    } else {
+        float narrow[3];
+        memcpy(narrow, vertex, sizeof narrow);
+        for (int a = 0; a < 3; a++)
+            point[a] = narrow[a];
+    }
+    if (triangles->transform)
+        transform_point(triangles->transform, point);
+}
+
+/* Growing only makes an extent nearer and larger, so most meshes are settled by their first few corners. */
+static bool is_surely_near(const rk_extent *extent)
+{
+    return !is_far(extent, 0, FAR_IF_ROUNDED) && !is_far(extent, 1, FAR_IF_ROUNDED) &&
+           !is_far(extent, 2, FAR_IF_ROUNDED);
+}
+
+static void grow_by_corners(rk_extent *extent, const rk_triangles *triangles)
+{
+    rk_elements corners = rk_corner_vertices(triangles);
+    for (uint64_t i = 0; i < corners.count && !(i % 64 == 0 && is_surely_near(extent)); i++) {
+        uint32_t index = rk_element_index(&corners, i);
+        if (index == RK_NONE)
+            continue;
+        double point[3];
+        read_point(triangles, rk_element_at(&corners, index), point);
+        rk_extent_grow(extent, point);
+        for (int a = 0; a < 3; a++)
+            extent->rounds |= islessgreater((float)point[a], point[a]);
+    }
+}
+
+void rk_find_mesh_centre(const rk_mesh *mesh, double centre[3])
+{
+    bool movable = true;
+    for (uint32_t i = 0; i < mesh->geometry_count; i++)
+        movable &= can_move(&mesh->geometries[i]);
+    rk_extent extent = rk_empty_extent();
+    for (uint32_t i = 0; movable && i < mesh->geometry_count; i++)
+        grow_by_corners(&extent, &mesh->geometries[i].triangles);
+    rk_choose_centre(&extent, centre);
+}
+
+static bool is_narrowed(const rk_geometry *geometry, const double centre[3])
+{
+    return is_float64(geometry) || !rk_is_origin(centre);
+}
+
+bool rk_needs_narrowing(const rk_mesh *mesh, const double centre[3])
+{
+    for (uint32_t i = 0; i < mesh->geometry_count; i++)
+        if (is_narrowed(&mesh->geometries[i], centre))
+            return true;
+    return false;
+}
+
+/* The room that a geometry's vertices need: none if they are the last geometry's too. */
+static uint64_t own_vertex_count(const rk_mesh *mesh, uint32_t i, const double centre[3])
+{
+    const rk_geometry *geometry = &mesh->geometries[i];
+    const rk_triangles *these = &geometry->triangles;
+    if (!is_narrowed(geometry, centre) || !these->vertices)
+        return 0;
+    if (i == 0 || !is_narrowed(geometry - 1, centre))
+        return these->vertex_count;
+    const rk_triangles *last = &geometry[-1].triangles;
+    bool shared = these->vertices == last->vertices && these->vertex_stride == last->vertex_stride &&
+                  these->vertex_count == last->vertex_count && these->vertex_format == last->vertex_format &&
+                  these->transform == last->transform;
+    return shared ? 0 : these->vertex_count;
+}
+
+uint64_t rk_narrowed_size(const rk_mesh *mesh, const double centre[3])
+{
+    uint64_t size = mesh->geometry_count * sizeof(rk_geometry);
+    for (uint32_t i = 0; i < mesh->geometry_count; i++)
+        size += 3 * sizeof(float) * own_vertex_count(mesh, i, centre);
+    return size;
+}
+
+static void narrow_vertices(const rk_triangles *triangles, const double centre[3], float (*narrowed)[3])
+{
+    rk_elements vertices = rk_used_vertices(triangles);
+    for (uint64_t i = 0; i < vertices.count; i++) {
+        uint32_t index = rk_element_index(&vertices, i);
+        if (index == RK_NONE)
+            continue;
+        double point[3];
+        read_point(triangles, rk_element_at(&vertices, index), point);
+        for (int a = 0; a < 3; a++)
+            narrowed[index][a] = (float)(point[a] - centre[a]);
+    }
+}
+
+void rk_narrow_mesh(const rk_mesh *mesh, const double centre[3], void *memory)
+{
+    rk_geometry *geometries = memory;
+    float(*next)[3] = (float(*)[3])(geometries + mesh->geometry_count);
+    for (uint32_t i = 0; i < mesh->geometry_count; i++) {
+        geometries[i] = mesh->geometries[i];
+        if (!is_narrowed(&geometries[i], centre))
+            continue;
+        rk_triangles *triangles = &geometries[i].triangles;
+        next += own_vertex_count(mesh, i, centre);
+        if (triangles->vertices) {
+            narrow_vertices(triangles, centre, next - triangles->vertex_count);
+            triangles->vertices = next - triangles->vertex_count;
+        }
+        triangles->transform = NULL;
+        triangles->vertex_format = RK_VERTEX_FLOAT32_XYZ;
+        triangles->vertex_stride = sizeof *next;
+    }
+}

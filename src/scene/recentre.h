@@ -1,0 +1,36 @@
+/* Moving far-off data near to the origin, where float32 can resolve it. */
+#ifndef RK_SCENE_RECENTRE_H
+#define RK_SCENE_RECENTRE_H
+
+#include "base/context.h"
+#include "raykiln/scene.h"
+
+typedef struct rk_extent {
+    double min[3], max[3];
+    bool rounds; /* narrowing it where it is would change it */
+} rk_extent;
+
+rk_extent rk_empty_extent(void);
+
+/* Passes over a point that is not finite. */
+void rk_extent_grow(rk_extent *extent, const double point[3]);
+
+/* A round number near the middle, on each axis along which the extent is far off; elsewhere 0. Subtracting it
+ * from any float32 inside is exact. Returns whether any axis is far off. */
+bool rk_choose_centre(const rk_extent *extent, double centre[3]);
+
+/* Zeros unless every geometry is of float64, or of float32 triples with no transform. */
+void rk_find_mesh_centre(const rk_mesh *mesh, double centre[3]);
+
+/* Whether the builder cannot take the mesh as it is. If so, rk_narrow_mesh makes geometries for it, at the
+ * start of rk_narrowed_size bytes of `memory`. */
+bool rk_needs_narrowing(const rk_mesh *mesh, const double centre[3]);
+uint64_t rk_narrowed_size(const rk_mesh *mesh, const double centre[3]);
+void rk_narrow_mesh(const rk_mesh *mesh, const double centre[3], void *memory);
+
+RK_INLINE bool rk_is_origin(const double point[3])
+{
+    return point[0] == 0 && point[1] == 0 && point[2] == 0;
+}
+
+#endif

@@ -1,0 +1,54 @@
+/* A scene is the bytes of its file, however it came by them. These functions take the arguments of their
+ * public forms, already checked, and run in the IEEE floating-point mode. Those that take an empty scene fill
+ * it in; whether or not they succeed, rk_free_scene frees what it holds. */
+#ifndef RK_SCENE_SCENE_H
+#define RK_SCENE_SCENE_H
+
+#include "base/tasks.h"
+#include "scene/directory.h"
+
+struct rk_scene {
+    rk_context *ctx;
+    const char *data;
+    uint64_t size;     /* may be less than the file's, under RK_OPEN_DIRECTORY */
+    void *memory;      /* `data`, if the scene allocated it */
+    rk_buffer mapping; /* `data`, if the scene mapped it */
+    rk_directory directory;
+    const rk_accel *root;
+    bool verified;
+    uint32_t reused_count;
+};
+
+/* An empty scene, or NULL as from rk_allocate. */
+rk_scene *rk_new_scene(rk_context *ctx);
+void rk_free_scene(rk_scene *scene);
+
+rk_status rk_open_path(rk_scene *scene, const char *path, uint32_t flags);
+rk_status rk_open_bytes(rk_scene *scene, const void *data, uint64_t size, uint32_t flags);
+rk_status rk_bake_scene(rk_scene *scene, const rk_scene_desc *desc);
+rk_status rk_gather_scene(rk_scene *scene, const rk_accel *tlas, const rk_scene_part *parts, uint32_t count);
+rk_status rk_match_meshes(const rk_scene *scene, const rk_scene_desc *desc, uint32_t *matches);
+
+/* RK_TRUNCATED unless the scene holds the first `end` bytes of its file. */
+rk_status rk_check_extent(const rk_scene *scene, uint64_t end);
+
+rk_status rk_load_blas(const rk_scene *scene, rk_loop allowed, uint32_t mesh, const void *stored,
+                       uint64_t stored_size, uint32_t flags, rk_loaded_blas *out);
+
+/* Adds the mesh's number, and its name if it has one, to the message of a failure. */
+rk_status rk_blame_mesh(rk_status status, uint32_t mesh, const char *name);
+
+/* Work on each of a scene's meshes. A mesh that is a large part of the whole gets all of the threads in its
+ * turn, and the rest get one each. */
+typedef struct rk_mesh_work {
+    uint32_t count;
+    const char *stage;
+    uint64_t (*cost)(const void *argument, uint32_t mesh);
+    uint64_t least_shared_cost; /* below it a job is not worth a second thread */
+    rk_status (*run)(void *argument, uint32_t mesh, rk_loop allowed, uint32_t worker);
+    void *argument;
+} rk_mesh_work;
+
+rk_status rk_for_each_mesh(rk_context *ctx, const rk_mesh_work *work);
+
+#endif

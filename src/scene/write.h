@@ -1,0 +1,33 @@
+/* Laying structures out as the bytes of a scene: first the BLASes, then a TLAS. */
+#ifndef RK_SCENE_WRITE_H
+#define RK_SCENE_WRITE_H
+
+#include "scene/index.h"
+#include "scene/scene.h"
+
+typedef struct rk_built_mesh {
+    const rk_accel *blas;
+    void *memory; /* `blas`, if that is to be released once it is written */
+    const char *name;
+    rk_key key;
+    double centre[3];
+    bool baked;
+} rk_built_mesh;
+
+/* Allocates an empty scene's bytes, with `tlas_room` to spare, and fills in all that concerns its meshes. */
+rk_status rk_write_blases(rk_scene *scene, const rk_built_mesh *meshes, uint32_t count, uint64_t tlas_room);
+
+/* Completes the scene. `addresses` gives the mesh at each of the TLAS's addresses, or is NULL if they are of
+ * the scene's own BLASes. */
+rk_status rk_write_tlas(rk_scene *scene, const rk_accel *tlas, const rk_index *addresses);
+
+RK_INLINE rk_key rk_address_key(const rk_accel *blas)
+{
+    return (rk_key){{(uintptr_t)blas, 0}};
+}
+
+/* For the placements of `desc`: the room that their TLAS may need, and then building and writing it. */
+rk_status rk_measure_placements(const rk_scene_desc *desc, uint64_t *tlas_room);
+rk_status rk_write_placements(rk_scene *scene, const rk_scene_desc *desc);
+
+#endif
