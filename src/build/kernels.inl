@@ -1,0 +1,20 @@
+/* Every inner loop. They round alike for any instruction set: each lane's arithmetic is written out, and
+ * lanes are combined only by minimum and maximum. */
+#include "build/kernels.h"
+#include "build/vector.h"
+
+#include "build/binning.inl"
+#include "build/collapse.inl"
+#include "build/gather.inl"
+#include "build/refit.inl"
+#include "build/subtree.inl"
+
+const rk_build_kernels RK_BUILD_KERNELS = {.gather = gather,
+                                           .find_plane = find_plane,
+                                           .partition = partition,
+                                           .grow_subtree = grow_subtree,
+                                           .join = join,
+                                           .make_node = make_node,
+                                           .refit_nodes = refit_nodes,
+                                           .hash_indices = hash_indices,
+                                           .vertices_are_usable = vertices_are_usable};

@@ -1,0 +1,121 @@
+#include "build/tree.h"
+
+#include "build/top.h"
+
+/* The most that a leaf takes for itself, with its padding, and for each primitive. */
+enum { LEAF_BYTES = 24 + 1 + 15, PRIMITIVE_BYTES = 2 + 4 + 36, SOURCE_INDEX_BYTES = 12 };
+
+static rk_quality quality_of(uint32_t flags)
+{
+    return flags & RK_BUILD_PREFER_FAST_TRACE   ? RK_QUALITY_BEST
+           : flags & RK_BUILD_PREFER_FAST_BUILD ? RK_QUALITY_FAST
+                                                : RK_QUALITY_DEFAULT;
+}
+
+rk_tree_limits rk_limit_tree(const rk_build_shape *shape)
+{
+    rk_tree_limits limits = {.pieces = shape->item_count, .leaves = shape->item_count};
+    if (shape->kind != RK_KIND_INSTANCES) {
+        uint32_t per_leaf = LEAF_BYTES + (shape->flags & RK_BUILD_MINIMIZE_MEMORY ? 0 : sizeof(rk_box_grid));
+        uint32_t per_primitive =
+            PRIMITIVE_BYTES + (shape->flags & RK_BUILD_ALLOW_UPDATE ? SOURCE_INDEX_BYTES : 0);
+        limits.leaves =
+            RK_MIN(limits.pieces, rk_leaves_allowed(limits.pieces, rk_most_subtrees(limits.pieces)));
+        limits.leaf_bytes = (uint64_t)limits.leaves * per_leaf + (uint64_t)limits.pieces * per_primitive;
+    }
+    limits.nodes = RK_MAX(limits.leaves, 2) - 1;
+    return limits;
+}
+
+void rk_carve_tree(rk_tree *tree, const rk_build_shape *shape, uintptr_t *scratch)
+{
+    bool instances = shape->kind == RK_KIND_INSTANCES;
+    tree->quality = quality_of(shape->flags);
+    tree->updatable = shape->flags & RK_BUILD_ALLOW_UPDATE;
+    tree->sub_boxes = !instances && !(shape->flags & RK_BUILD_MINIMIZE_MEMORY);
+    tree->max_height = RK_LEVELS_PER_NODE * (instances ? RK_MAX_TLAS_DEPTH : RK_MAX_BLAS_DEPTH);
+
+    rk_tree_limits limits = rk_limit_tree(shape);
+    uint64_t workers = rk_most_workers(shape->item_count);
+    uint64_t records =
+        limits.leaf_bytes + limits.leaves * (uint64_t)(sizeof(rk_twig) + 16 + sizeof(rk_branch));
+    uint64_t blocks = records / (RK_ARENA_BLOCK - RK_LARGEST_RECORD) + workers;
+    uint64_t workspace = RK_MAX(rk_top_workspace_size(limits.pieces), limits.nodes * sizeof(uint32_t));
+    tree->workers = rk_carve(scratch, workers * sizeof(rk_worker_space));
+    tree->chunks = rk_carve(scratch, rk_chunk_count(shape->item_count) * sizeof(rk_gathered));
+    tree->workspace = rk_carve(scratch, workspace);
+    tree->pieces = rk_carve(scratch, limits.pieces * sizeof(rk_piece) + blocks * RK_ARENA_BLOCK);
+}
+
+static void add_up_chunks(rk_tree *tree)
+{
+    tree->bounds = rk_empty_box();
+    tree->piece_count = tree->active_count = 0;
+    for (uint32_t i = 0; i < rk_chunk_count(tree->job->shape.item_count); i++) {
+        rk_box_grow(&tree->bounds, &tree->chunks[i].bounds);
+        tree->piece_count += tree->chunks[i].piece_count;
+        tree->active_count += tree->chunks[i].active_count;
+    }
+}
+
+rk_status rk_grow_tree(rk_tree *tree)
+{
+    add_up_chunks(tree);
+    tree->root = RK_NONE;
+    if (!tree->piece_count)
+        return RK_OK;
+    RK_TRY(rk_close_gaps(tree));
+    tree->node_cost = RK_MAX(rk_half_area(&tree->bounds) / (float)tree->active_count, FLT_MIN);
+    tree->arena_used = tree->piece_count * sizeof(rk_piece);
+    memset(tree->workers, 0, tree->job->threads * sizeof(rk_worker_space));
+    return rk_grow_top(tree);
+}
+
+/* Orders as the piece's centre does. */
+static uint32_t centre_key(const rk_piece *piece, int axis)
+{
+    uint32_t bits = rk_float_bits(piece->max[axis] - piece->negated_min[axis]);
+    return bits >> 31 ? ~bits : bits | 0x80000000u;
+}
+
+static int widest_axis_of_centres(const rk_piece *pieces, uint32_t count, float *width)
+{
+    int widest = 0;
+    *width = 0;
+    for (int axis = 0; axis < 3; axis++) {
+        float low = INFINITY, high = -INFINITY;
+        for (uint32_t i = 0; i < count; i++) {
+            float centre = pieces[i].max[axis] - pieces[i].negated_min[axis];
+            low = RK_MIN(low, centre);
+            high = RK_MAX(high, centre);
+        }
+        if (high - low > *width) {
+            *width = high - low;
+            widest = axis;
+        }
+    }
+    return widest;
+}
+
+/* Selects by one bit of the keys at a time, which takes linear time for any input. */
+uint32_t rk_halve_pieces(rk_piece *pieces, uint32_t count)
+{
+    float width;
+    int axis = widest_axis_of_centres(pieces, count, &width);
+    uint32_t share = rk_even_share(count), first = 0, end = count;
+    for (uint32_t bit = 0x80000000u; bit && width > 0 && first < share; bit >>= 1) {
+        uint32_t boundary = first;
+        for (uint32_t i = first; i < end; i++) {
+            if (centre_key(&pieces[i], axis) & bit)
+                continue;
+            rk_piece moving = pieces[i];
+            pieces[i] = pieces[boundary];
+            pieces[boundary++] = moving;
+        }
+        if (boundary <= share)
+            first = boundary;
+        else
+            end = boundary;
+    }
+    return share;
+}
