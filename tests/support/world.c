@@ -160,7 +160,7 @@ rk_build_inputs mesh_inputs(const test_mesh *mesh, uint32_t build_flags,
         .type = RK_BLAS, .flags = build_flags, .count = mesh->geometry_count, .geometries = geometries};
 }
 
-static test_world blank_world(uint32_t instance_count)
+test_world blank_world(uint32_t instance_count)
 {
     test_world world = {.instance_count = instance_count,
                         .instances = zeros(instance_count, sizeof(rk_instance)),

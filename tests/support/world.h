@@ -49,6 +49,9 @@ void scale_and_move(test_mesh *mesh, float scale, const float offset[3]);
 rk_build_inputs mesh_inputs(const test_mesh *mesh, uint32_t build_flags,
                             rk_geometry geometries[MAX_TEST_GEOMETRIES], void **storage);
 
+/* Identity instances of mesh 0, and no mesh yet. */
+test_world blank_world(uint32_t instance_count);
+
 /* A world of one mesh, which it takes over, under an identity instance. Not yet built. */
 test_world world_of(test_mesh mesh);
 
