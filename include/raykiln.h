@@ -6,6 +6,7 @@
 #include "raykiln/build.h"
 #include "raykiln/context.h"
 #include "raykiln/lifecycle.h"
+#include "raykiln/points.h"
 #include "raykiln/query.h"
 #include "raykiln/scene.h"
 #include "raykiln/status.h"

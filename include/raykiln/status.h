@@ -55,7 +55,8 @@ typedef enum rk_status {
     RK_OUT_OF_MEMORY = 28,
     RK_IO_ERROR = 29,
     RK_CANCELLED = 30,
-    RK_DEVICE_ERROR = 31
+    RK_DEVICE_ERROR = 31,
+    RK_BAD_POINT = 32
 } rk_status;
 
 /* A BLAS or TLAS: one block of bytes, at an address aligned to RK_ALIGNMENT. */

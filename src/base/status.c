@@ -57,6 +57,7 @@ const char *rk_status_name(rk_status status)
         NAME(IO_ERROR),
         NAME(CANCELLED),
         NAME(DEVICE_ERROR),
+        NAME(BAD_POINT),
     };
 #undef NAME
     return (size_t)status < sizeof names / sizeof *names ? names[status] : "UNKNOWN";
