@@ -25,7 +25,7 @@ target_include_directories(vulkan_peer PUBLIC peer ${PROJECT_SOURCE_DIR}/include
 target_include_directories(vulkan_peer SYSTEM PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 target_link_libraries(vulkan_peer PRIVATE Vulkan::Vulkan)
 
-raykiln_add_tests(${CMAKE_CURRENT_SOURCE_DIR} vulkan_peer)
+raykiln_add_tests(${CMAKE_CURRENT_SOURCE_DIR} vulkan_peer contract_test_helpers)
 include(${PROJECT_SOURCE_DIR}/cmake/peers.cmake)
 set(lavapipe ${RAYKILN_PEERS}/share/vulkan/icd.d/lvp_icd.${CMAKE_SYSTEM_PROCESSOR}.json)
 get_property(tests DIRECTORY PROPERTY TESTS)

@@ -53,8 +53,8 @@ typedef struct {
     bool tiled; /* a 2D launch that gives each 32 rays to a tile of 8 by 4, rather than a 1D launch */
     uint32_t flags, mask;
 
-    /* The intersection shader reports where the ray enters the largest ball about a box's centre that fits
-     * in it. It finds boxes in this array, of instances by geometries by primitives. */
+    /* The intersection shader meets the sphere in a box as intersect_sphere in tests/support does.
+     * It finds boxes in this array, of instances by geometries by primitives. */
     const rk_box *boxes;
     uint32_t box_array_shape[3];
 } peer_query;

@@ -121,22 +121,23 @@ void main()
 }
 
 #elif defined(rint)
-hitAttributeEXT vec2 barycentrics;
-
+// It writes no attributes, since lavapipe keeps those of reports that it rejects.
 void main()
 {
     Box box = boxes.at[(gl_InstanceID * geometries + gl_GeometryIndexEXT) * primitives + gl_PrimitiveID];
     vec3 low = vec3(box.low[0], box.low[1], box.low[2]);
     vec3 half_size = (vec3(box.high[0], box.high[1], box.high[2]) - low) / 2;
-    float radius = min(half_size.x, min(half_size.y, half_size.z));
+    float radius = 0.998 * min(half_size.x, min(half_size.y, half_size.z));
 
     vec3 direction = gl_ObjectRayDirectionEXT;
     vec3 to_centre = low + half_size - gl_ObjectRayOriginEXT;
     float nearest_t = dot(to_centre, direction) / dot(direction, direction);
     vec3 gap = to_centre - nearest_t * direction;
     float depth_squared = radius * radius - dot(gap, gap);
-    barycentrics = vec2(0);
-    if (depth_squared > 0)
-        reportIntersectionEXT(nearest_t - sqrt(depth_squared / dot(direction, direction)), 0);
+    if (!(depth_squared > 0))
+        return;
+    float half_chord = sqrt(depth_squared / dot(direction, direction));
+    bool leaving = nearest_t - half_chord < gl_RayTminEXT;
+    reportIntersectionEXT(leaving ? nearest_t + half_chord : nearest_t - half_chord, uint(leaving));
 }
 #endif
