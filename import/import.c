@@ -17,6 +17,11 @@ static model_reader *reader_for(const char *path)
     return NULL;
 }
 
+bool import_knows_extension(const char *path)
+{
+    return reader_for(path) != NULL;
+}
+
 static bool has_triangles(const rk_scene_desc *scene)
 {
     for (uint32_t m = 0; m < scene->mesh_count; m++)
@@ -78,8 +83,6 @@ rk_status import_file(const char *path, import_model **out)
     rk_status status = source_open(path, &file);
     if (status == RK_OK)
         status = import_memory(path, file.bytes, file.size, out);
-    else
-        rk_set_error("%s: %s", path, rk_last_error());
     source_close(&file);
     return status;
 }

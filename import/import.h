@@ -19,6 +19,9 @@ rk_status import_file(const char *path, import_model **out);
  * beside `path`. */
 rk_status import_memory(const char *path, const void *bytes, size_t size, import_model **out);
 
+/* Whether the path ends as those of mesh files do. */
+bool import_knows_extension(const char *path);
+
 /* NULL is allowed. */
 void import_free(import_model *model);
 

@@ -4,6 +4,7 @@
 
 #include "import/import.h"
 #include "import/list.h"
+#include "import/place.h"
 
 typedef struct {
     import_model result;
@@ -14,14 +15,6 @@ typedef struct {
     list warnings;
     uint64_t non_surfaces; /* how many points, lines and curves were left out */
 } model;
-
-/* Returns the status of a call that fails, with a place before its message. */
-#define TRY_AT(call, format, ...) \
-    do { \
-        rk_status tried_at = (call); \
-        if (tried_at != RK_OK) \
-            return RK_FAIL(tried_at, format ": %s", __VA_ARGS__, rk_last_error()); \
-    } while (0)
 
 /* Zeroed memory that lasts as long as the model. On NULL the message is set: return RK_OUT_OF_MEMORY. */
 void *model_allocate(model *out, uint64_t count, size_t size);

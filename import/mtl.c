@@ -78,10 +78,12 @@ static rk_status read_library(model *out, word name, list *names)
         *slash = '/';
     source file;
     rk_status status = source_open_beside(out->path, path, &file);
-    if (status == RK_OK)
-        status = parse_library(out, &file, names);
+    if (status != RK_OK)
+        return status;
+    status = parse_library(out, &file, names);
     source_close(&file);
-    return status == RK_OK ? RK_OK : RK_FAIL(status, "%.200s: %s", path, rk_last_error());
+    TRY_AT(status, "%.200s", path);
+    return RK_OK;
 }
 
 /* A line names several files, or one with spaces in its name. So a name runs to a word that ends in .mtl. */

@@ -1,52 +1,37 @@
 #include "import/source.h"
 
+#include "scene/file.h"
+
 #include <errno.h>
-#include <fcntl.h>
 #include <limits.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <strings.h>
-#include <sys/mman.h>
 #include <sys/stat.h>
-#include <unistd.h>
 
-/* Below this, a mapping costs more than a copy. */
-enum { SMALLEST_MAPPED = 1 << 16 };
-
-static rk_status system_error(void)
+static rk_status system_error(const char *path)
 {
-    return RK_FAIL(RK_IO_ERROR, "%s", strerror(errno));
+    return RK_FAIL(RK_IO_ERROR, "cannot read %.300s: %s", path, strerror(errno));
 }
 
-static rk_status read_to_end(int descriptor, source *out)
+static rk_status read_to_end(FILE *stream, const char *path, source *out)
 {
-    for (;;) {
-        RK_TRY(list_reserve(&out->copy, SMALLEST_MAPPED / 4));
-        list *copy = &out->copy;
-        ssize_t got = read(descriptor, (char *)copy->data + copy->size, copy->capacity - copy->size);
-        if (got == 0)
-            break;
-        if (got < 0)
-            return system_error();
-        copy->size += (size_t)got;
+    list *copy = &out->copy;
+    while (!feof(stream)) {
+        RK_TRY(list_reserve(copy, 1 << 16));
+        copy->size += fread((char *)copy->data + copy->size, 1, copy->capacity - copy->size, stream);
+        if (ferror(stream))
+            return system_error(path);
     }
-    out->bytes = out->copy.data;
-    out->size = out->copy.size;
+    out->bytes = copy->data;
+    out->size = copy->size;
     return RK_OK;
 }
 
-static rk_status map_or_read(int descriptor, source *out)
+static rk_status map(const char *path, source *out)
 {
-    struct stat facts;
-    if (fstat(descriptor, &facts) != 0)
-        return system_error();
-    if (!S_ISREG(facts.st_mode) || facts.st_size < SMALLEST_MAPPED)
-        return read_to_end(descriptor, out);
-    void *mapping = mmap(NULL, (size_t)facts.st_size, PROT_READ, MAP_PRIVATE, descriptor, 0);
-    if (mapping == MAP_FAILED)
-        return system_error();
-    out->bytes = mapping;
-    out->size = (size_t)facts.st_size;
+    RK_TRY(rk_map_file(path, &out->mapping));
+    out->bytes = out->mapping.data ? out->mapping.data : "";
+    out->size = out->mapping.size;
     return RK_OK;
 }
 
@@ -54,12 +39,15 @@ rk_status source_open(const char *path, source *out)
 {
     *out = (source){0};
     if (strcmp(path, "-") == 0)
-        return read_to_end(STDIN_FILENO, out);
-    int descriptor = open(path, O_RDONLY);
-    if (descriptor < 0)
-        return system_error();
-    rk_status status = map_or_read(descriptor, out);
-    close(descriptor);
+        return read_to_end(stdin, "standard input", out);
+    struct stat about;
+    if (stat(path, &about) != 0 || !S_ISFIFO(about.st_mode))
+        return map(path, out);
+    FILE *pipe = fopen(path, "rb");
+    if (!pipe)
+        return system_error(path);
+    rk_status status = read_to_end(pipe, path, out);
+    fclose(pipe);
     return status;
 }
 
@@ -77,26 +65,22 @@ rk_status source_open_beside(const char *model_path, const char *name, source *o
     char folder[PATH_MAX];
     char path[PATH_MAX];
     if (name[0] == '/')
-        return RK_FAIL(RK_BAD_FORMAT, "it is an absolute path; only the model's folder is read");
+        return RK_FAIL(RK_BAD_FORMAT, "%.300s is an absolute path; only the model's folder is read", name);
     snprintf(joined, sizeof joined, "%.*s.", folder_length, model_path);
     if (!realpath(joined, folder))
-        return system_error();
+        return system_error(joined);
     if (snprintf(joined, sizeof joined, "%.*s%s", folder_length, model_path, name) >= (int)sizeof joined)
-        return RK_FAIL(RK_LIMIT, "the path is too long");
+        return RK_FAIL(RK_LIMIT, "the path %.100s... is too long", name);
     if (!realpath(joined, path))
-        return system_error();
+        return system_error(name);
     if (!is_under(path, folder))
-        return RK_FAIL(RK_BAD_FORMAT, "it lies outside the model's folder");
-    struct stat facts;
-    if (stat(path, &facts) != 0 || !S_ISREG(facts.st_mode))
-        return RK_FAIL(RK_IO_ERROR, "it is not a regular file");
-    return source_open(path, out);
+        return RK_FAIL(RK_BAD_FORMAT, "%.300s lies outside the model's folder", name);
+    return map(path, out);
 }
 
 void source_close(source *file)
 {
-    if (file->bytes && !file->copy.data)
-        munmap((void *)file->bytes, file->size);
+    rk_unmap_file(file->mapping);
     list_free(&file->copy);
     *file = (source){0};
 }

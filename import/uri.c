@@ -46,7 +46,7 @@ static rk_status open_relative(const char *model_path, const char *uri, source *
             at += 2;
         }
         if (!next || length + 1 == sizeof name)
-            return RK_FAIL(RK_BAD_FORMAT, "no file can have this name");
+            return RK_FAIL(RK_BAD_FORMAT, "no file can have the name %.200s", uri);
         name[length++] = next;
     }
     name[length] = 0;
@@ -63,6 +63,5 @@ rk_status open_uri(const char *model_path, const char *uri, source *out)
     if (uri[strcspn(uri, ":/")] == ':' || strncmp(uri, "//", 2) == 0)
         return RK_FAIL(RK_BAD_FORMAT, "%.200s: only files in the model's folder are read, never an address",
                        uri);
-    rk_status status = open_relative(model_path, uri, out);
-    return status == RK_OK ? RK_OK : RK_FAIL(status, "%.200s: %s", uri, rk_last_error());
+    return open_relative(model_path, uri, out);
 }

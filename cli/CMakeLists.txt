@@ -1,0 +1,12 @@
+# The command line, build/raykiln. All but main.c is a library, so that tests can call its parts.
+
+find_package(PNG REQUIRED)
+
+file(GLOB sources CONFIGURE_DEPENDS *.c)
+list(FILTER sources EXCLUDE REGEX "/main\\.c$")
+add_library(raykiln_commands STATIC ${sources})
+target_link_libraries(raykiln_commands PUBLIC raykiln_import PRIVATE PNG::PNG)
+
+add_executable(raykiln_cli main.c)
+set_target_properties(raykiln_cli PROPERTIES OUTPUT_NAME raykiln)
+target_link_libraries(raykiln_cli PRIVATE raykiln_commands)

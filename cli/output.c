@@ -1,0 +1,75 @@
+#include "cli/output.h"
+
+#include "cli/options.h"
+#include "cli/terminal.h"
+#include "import/source.h"
+#include "scene/file.h"
+
+#include <signal.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+static rk_output output;
+
+bool is_standard_output(const char *path)
+{
+    return !path || strcmp(path, "-") == 0;
+}
+
+rk_status check_output(const char *path, const char *const *inputs, size_t input_count)
+{
+    if (is_standard_output(path))
+        return RK_OK;
+    struct stat old;
+    bool exists = stat(path, &old) == 0;
+    if (exists && !S_ISREG(old.st_mode) && !S_ISDIR(old.st_mode))
+        return RK_OK;
+    for (size_t i = 0; exists && i < input_count; i++) {
+        struct stat input;
+        if (inputs[i] && stat(inputs[i], &input) == 0 && input.st_dev == old.st_dev &&
+            input.st_ino == old.st_ino)
+            return RK_FAIL(RK_BAD_ARGUMENT, "the output %s is the input %s, and would replace it", path,
+                           inputs[i]);
+    }
+    RK_TRY(rk_output_begin(&output, path));
+    rk_output_abandon(&output);
+    return RK_OK;
+}
+
+void require_output(const session *self, const char *path, const char *extension)
+{
+    if (!path)
+        usage_error(self, "%s needs an output, such as -o out%s", self->command->name, extension);
+    if (strchr(path_file_name(path), '.') && !path_has_extension(path, extension))
+        usage_error(self, "%s writes a %s file, so it will not write %s", self->command->name, extension,
+                    path);
+}
+
+static void remove_and_end(int number)
+{
+    unlink(output.temporary);
+    signal(number, SIG_DFL);
+    raise(number);
+}
+
+static void clean_up_on_signals(void)
+{
+    static const int numbers[] = {SIGINT, SIGTERM, SIGHUP, SIGXFSZ};
+    for (size_t i = 0; i < RK_COUNT_OF(numbers); i++)
+        if (signal(numbers[i], remove_and_end) == SIG_IGN)
+            signal(numbers[i], SIG_IGN);
+}
+
+rk_status write_output(const char *path, output_writer *write, void *argument)
+{
+    clear_progress();
+    if (is_standard_output(path))
+        return write(stdout, argument);
+    clean_up_on_signals();
+    RK_TRY(rk_output_begin(&output, path));
+    rk_status status = write(output.stream, argument);
+    if (status == RK_OK)
+        return rk_output_commit(&output);
+    rk_output_abandon(&output);
+    return status;
+}

@@ -1,0 +1,263 @@
+/* Tables as text. The first row gives the separator, and a header with the layout's names gives the order of
+ * the columns. The rest is cut into pieces at line ends, and read on all threads. */
+#include "base/tasks.h"
+#include "import/table.h"
+#include "import/text.h"
+
+enum { MAX_FIELDS = 256, UNUSED = 0xFF, PIECE_SIZE = 1 << 20 };
+
+typedef struct {
+    text in;
+    list rows;
+} piece;
+
+typedef struct {
+    const table_layout *layout;
+    char separator;              /* ' ' stands for any run of blanks */
+    size_t header_fields;        /* 0 unless a header names the columns */
+    uint8_t columns[MAX_FIELDS]; /* of each field */
+    list pieces;
+} dialect;
+
+static bool at_line_end(const text *in)
+{
+    return in->at == in->end || is_line_end(*in->at) || *in->at == '#';
+}
+
+static inline bool at_field_end(const text *in, char separator)
+{
+    return at_line_end(in) || *in->at == separator || (separator == ' ' && is_blank(*in->at));
+}
+
+/* Without its quotes and the blanks around it. */
+static word take_field(text *in, char separator)
+{
+    const char *start = in->at;
+    for (bool quoted = false;
+         quoted ? in->at < in->end && !is_line_end(*in->at) : !at_field_end(in, separator); in->at++)
+        quoted ^= *in->at == '"';
+    const char *end = in->at;
+    while (end > start && (is_blank(end[-1]) || end[-1] == '"'))
+        end--;
+    while (start < end && (is_blank(*start) || *start == '"'))
+        start++;
+    return (word){start, (size_t)(end - start)};
+}
+
+/* Moves from the end of one field to the start of the next, if there is one. */
+static inline bool next_field(text *in, char separator)
+{
+    text_skip_blanks(in);
+    if (at_line_end(in))
+        return false;
+    in->at += *in->at == separator;
+    text_skip_blanks(in);
+    return true;
+}
+
+/* Spreadsheets that separate with semicolons write a decimal comma. */
+static bool parse_field(word field, char separator, double *out)
+{
+    char copy[64];
+    const char *comma = separator == ';' ? memchr(field.at, ',', field.length) : NULL;
+    if (comma && field.length <= sizeof copy) {
+        memcpy(copy, field.at, field.length);
+        copy[comma - field.at] = '.';
+        field.at = copy;
+    }
+    return parse_real(field.at, field.at + field.length, out) == field.at + field.length;
+}
+
+static inline rk_status read_cell(text *in, char separator, double *out, bool *is_empty)
+{
+    text after = *in;
+    after.at = parse_real(in->at, in->end, out);
+    *is_empty = false;
+    if (RK_RARELY(!after.at || !at_field_end(&after, separator))) {
+        after = *in;
+        word field = take_field(&after, separator);
+        *is_empty = field.length == 0;
+        if (!*is_empty && !parse_field(field, separator, out)) {
+            text shown = {.start = in->start, .at = field.at, .end = field.at + field.length};
+            return TEXT_EXPECTED(&shown, "a number");
+        }
+    }
+    in->at = after.at;
+    return RK_OK;
+}
+
+/* `given` has a bit for each column with a value; `used` counts the fields up to the last with one. */
+static rk_status check_row(const dialect *format, const text *in, uint32_t given, size_t used, size_t fields)
+{
+    const table_layout *layout = format->layout;
+    char phrase[RK_MESSAGE_SIZE];
+    if (format->header_fields && used > format->header_fields)
+        return TEXT_FAIL(in, "the row has %zu fields, but the header has %zu", used, format->header_fields);
+    bool is_whole = used == layout->required ||
+                    (used > layout->required && used <= layout->count && fields >= layout->count);
+    if (!format->header_fields && !is_whole)
+        return TEXT_FAIL(in, "expected %s, but found %zu", describe_row(layout, phrase), used);
+    size_t missing = (size_t)__builtin_ctz(~given);
+    return missing < layout->required ? TEXT_FAIL(in, "%s has no value", layout->names[missing]) : RK_OK;
+}
+
+static rk_status read_row(const dialect *format, text *in, list *rows)
+{
+    double values[MAX_TABLE_COLUMNS];
+    memcpy(values, format->layout->defaults, sizeof values);
+    uint32_t given = 0;
+    size_t used = 0;
+    size_t fields = 0;
+    do {
+        size_t column = fields < MAX_FIELDS ? format->columns[fields] : UNUSED;
+        bool is_empty;
+        if (column == UNUSED)
+            is_empty = take_field(in, format->separator).length == 0;
+        else
+            RK_TRY(read_cell(in, format->separator, &values[column], &is_empty));
+        fields++;
+        used = is_empty ? used : fields;
+        given |= is_empty || column == UNUSED ? 0 : 1u << column;
+    } while (next_field(in, format->separator));
+    if (!used)
+        return RK_OK;
+    RK_TRY(check_row(format, in, given, used, fields));
+    return list_append(rows, values, format->layout->count * sizeof *values);
+}
+
+static rk_status read_piece(void *argument, size_t index, uint32_t worker)
+{
+    (void)worker;
+    const dialect *format = argument;
+    piece *shared = (piece *)format->pieces.data + index;
+    piece own = *shared;
+    rk_status status = RK_OK;
+    while (status == RK_OK && text_has_more(&own.in))
+        status = read_row(format, &own.in, &own.rows);
+    *shared = own;
+    return status;
+}
+
+static char separator_of(text in)
+{
+    char separator = ' ';
+    for (; !at_line_end(&in) && separator != ';'; in.at++)
+        if (*in.at == ';' || *in.at == ',')
+            separator = *in.at;
+    return separator;
+}
+
+typedef struct {
+    size_t fields;
+    uint8_t columns[MAX_FIELDS];
+    uint32_t named; /* a bit for each column */
+    bool has_number, has_misplaced_name, has_repeated_name;
+} header;
+
+static header read_header(text in, const table_layout *layout)
+{
+    header found = {0};
+    char separator = separator_of(in);
+    memset(found.columns, UNUSED, sizeof found.columns);
+    do {
+        word name = take_field(&in, separator);
+        double number;
+        found.has_number |= name.length && parse_field(name, separator, &number);
+        for (size_t column = 0; column < layout->count; column++) {
+            if (!word_is(name, layout->names[column]))
+                continue;
+            found.columns[found.fields] = (uint8_t)column;
+            found.has_misplaced_name |= column != found.fields;
+            found.has_repeated_name |= found.named >> column & 1;
+            found.named |= 1u << column;
+        }
+    } while (++found.fields < MAX_FIELDS && next_field(&in, separator));
+    return found;
+}
+
+/* Takes the columns' order from a header that names all that are required, and leaves out none in silence. */
+static rk_status apply_header(const header *found, const text *in, dialect *format)
+{
+    const table_layout *layout = format->layout;
+    char phrase[RK_MESSAGE_SIZE];
+    if (found->has_repeated_name)
+        return TEXT_FAIL(in, "the header names a column twice");
+    bool is_in_order =
+        !found->has_misplaced_name && found->fields <= layout->count && found->fields != layout->required + 1;
+    if (is_in_order)
+        return RK_OK;
+    if ((size_t)__builtin_ctz(~found->named) >= layout->required) {
+        memcpy(format->columns, found->columns, sizeof format->columns);
+        format->header_fields = found->fields;
+    } else if (found->has_misplaced_name) {
+        return TEXT_FAIL(in, "the header does not fit a row of %s", describe_row(layout, phrase));
+    }
+    return RK_OK;
+}
+
+/* NumPy writes its header as a comment. Excel may start with a line such as "sep=;", which passes as one. */
+static rk_status read_preamble(text *in, dialect *format)
+{
+    for (; text_has_more(in); text_skip_line(in)) {
+        bool is_comment = *in->at == '#';
+        text line = *in;
+        line.at += is_comment;
+        text_skip_blanks(&line);
+        header found = read_header(line, format->layout);
+        if (found.has_number && !is_comment)
+            break;
+        bool names_columns = (size_t)__builtin_ctz(~found.named) >= format->layout->required;
+        if (!is_comment ||
+            (names_columns && !found.has_number && found.fields == (size_t)__builtin_popcount(found.named)))
+            RK_TRY(apply_header(&found, in, format));
+        if (!is_comment && !(in->end - in->at > 4 && word_is((word){in->at, 4}, "sep="))) {
+            text_skip_line(in);
+            break;
+        }
+    }
+    in->has_comments = true;
+    text_has_more(in);
+    format->separator = separator_of(*in);
+    return RK_OK;
+}
+
+static rk_status read_pieces(rk_context *ctx, text in, dialect *format, list *rows)
+{
+    while (in.at < in.end) {
+        piece next = {.in = in};
+        in.at += RK_MIN(in.end - in.at, PIECE_SIZE);
+        text_skip_line(&in);
+        next.in.end = in.at;
+        RK_TRY(list_append(&format->pieces, &next, sizeof next));
+    }
+    size_t count = LIST_COUNT(format->pieces, piece);
+    RK_TRY(rk_parallel_for(ctx, (rk_loop){.count = count, .stage = "reading"}, read_piece, format));
+    for (size_t i = 0; i < count; i++) {
+        list *some = &((piece *)format->pieces.data)[i].rows;
+        if (some->size)
+            RK_TRY(list_append(rows, some->data, some->size));
+        list_free(some);
+    }
+    return RK_OK;
+}
+
+rk_status read_delimited(rk_context *ctx, const uint8_t *bytes, size_t size, table *out)
+{
+    text in;
+    dialect format = {.layout = out->layout};
+    for (size_t field = 0; field < MAX_FIELDS; field++)
+        format.columns[field] = field < out->layout->count ? (uint8_t)field : UNUSED;
+    RK_TRY(text_open(bytes, size, &in));
+    RK_TRY(read_preamble(&in, &format));
+    rk_status status = read_pieces(ctx, in, &format, &out->parsed);
+    for (size_t i = 0; i < LIST_COUNT(format.pieces, piece); i++)
+        list_free(&((piece *)format.pieces.data)[i].rows);
+    list_free(&format.pieces);
+    out->cells = out->parsed.data;
+    out->type = SCALAR_FLOAT64;
+    out->column_count = out->layout->count;
+    out->column_stride = sizeof(double);
+    out->row_stride = out->column_count * sizeof(double);
+    out->row_count = out->parsed.size / out->row_stride;
+    return status;
+}
