@@ -13,4 +13,12 @@ if(embree_FOUND)
     embree.c embree_rebuild.c embree_trace.c main.c options.c session.c ${sections})
   set_target_properties(bench PROPERTIES OUTPUT_NAME raykiln-bench)
   target_link_libraries(bench PRIVATE bench_common embree)
+
+  # A tiny run is a test too: it fails if our hits on a real mesh are not Embree's.
+  find_file(RAYKILN_BUNNY bunny.obj PATHS /usr/share/glmark2/models NO_DEFAULT_PATH)
+  if(RAYKILN_BUNNY)
+    add_dependencies(test_programs bench)
+    add_test(NAME bench_hits_agree_with_embree COMMAND bench ${RAYKILN_BUNNY}
+      --sections trace,calls,avx2,filter --threads all --quality default --width 128 --repeats 1)
+  endif()
 endif()
