@@ -57,15 +57,9 @@ bool rk_choose_centre(const rk_extent *extent, double centre[3])
     return !rk_is_origin(centre);
 }
 
-static bool is_float64(const rk_geometry *geometry)
-{
-    return geometry->type == RK_GEOMETRY_TRIANGLES &&
-           geometry->triangles.vertex_format == RK_VERTEX_FLOAT64_XYZ;
-}
-
 static bool can_move(const rk_geometry *geometry)
 {
-    return is_float64(geometry) ||
+    return rk_is_float64(geometry) ||
            (geometry->type == RK_GEOMETRY_TRIANGLES && !geometry->triangles.transform &&
             geometry->triangles.vertex_format == RK_VERTEX_FLOAT32_XYZ);
 }
@@ -128,7 +122,7 @@ void rk_find_mesh_centre(const rk_mesh *mesh, double centre[3])
 
 static bool is_narrowed(const rk_geometry *geometry, const double centre[3])
 {
-    return is_float64(geometry) || !rk_is_origin(centre);
+    return rk_is_float64(geometry) || !rk_is_origin(centre);
 }
 
 bool rk_needs_narrowing(const rk_mesh *mesh, const double centre[3])

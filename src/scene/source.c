@@ -4,9 +4,7 @@
 #include "lifecycle/blocks.h"
 #include "lifecycle/kernels.h"
 
-#include <inttypes.h>
-
-enum { KEY_BLOCK_SIZE = 12288, BLOCKS_PER_TASK = 32 };
+enum { KEY_BLOCK_SIZE = 12288, BLOCKS_PER_TASK = 32, FLOAT64_VERTEX_SIZE = 3 * sizeof(double) };
 
 static uint32_t vertex_size(uint32_t format)
 {
@@ -69,6 +67,13 @@ rk_status rk_check_mesh(const rk_mesh *mesh)
         return RK_FAIL(RK_BAD_ARGUMENT, "geometries is null");
     if (rk_mesh_primitive_count(mesh) > RK_MAX_PRIMITIVES)
         return RK_FAIL(RK_LIMIT, "it has more primitives than the limit of %u", RK_MAX_PRIMITIVES);
+    for (uint32_t i = 0; i < mesh->geometry_count; i++) {
+        const rk_triangles *triangles = &mesh->geometries[i].triangles;
+        if (rk_is_float64(&mesh->geometries[i]) && triangles->vertex_count > 1 &&
+            (uint32_t)triangles->vertex_stride < FLOAT64_VERTEX_SIZE)
+            return RK_FAIL(RK_BAD_GEOMETRY, "geometry %u: vertex_stride %u is less than a vertex's %d bytes",
+                           i, (uint32_t)triangles->vertex_stride, FLOAT64_VERTEX_SIZE);
+    }
     return RK_OK;
 }
 

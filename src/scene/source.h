@@ -6,7 +6,13 @@
 #include "base/tasks.h"
 #include "scene/directory.h"
 
-/* Refuses null geometries, and counts that are past the limits. */
+RK_INLINE bool rk_is_float64(const rk_geometry *geometry)
+{
+    return geometry->type == RK_GEOMETRY_TRIANGLES &&
+           geometry->triangles.vertex_format == RK_VERTEX_FLOAT64_XYZ;
+}
+
+/* Refuses null geometries, counts past the limits, and float64 strides, which the builder never sees. */
 rk_status rk_check_mesh(const rk_mesh *mesh);
 
 uint64_t rk_mesh_primitive_count(const rk_mesh *mesh);

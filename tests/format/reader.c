@@ -122,7 +122,8 @@ static void read_leaf(read_structure *blas, const uint8_t *leaf, uint32_t featur
         for (uint32_t c = 0; c < 3; c++)
             for (uint32_t a = 0; a < 3; a++) {
                 uint32_t vertex = word >> 4 * c & 15, width = leaf[8 + a];
-                uint32_t bits = u32(leaf + 12 + 4 * a) + (uint32_t)bits_at(leaf + leaf[4 + a], vertex * width, width);
+                uint32_t bits =
+                    u32(leaf + 12 + 4 * a) + (uint32_t)bits_at(leaf + leaf[4 + a], vertex * width, width);
                 CHECK(primitive->copies == 0 || primitive->corner[c][a] == float_of(bits));
                 primitive->corner[c][a] = float_of(bits);
             }
@@ -218,7 +219,8 @@ static uint64_t check_blas_tables(const read_structure *blas, uint64_t leaves_en
     uint32_t active_count = 0;
     for (uint32_t id = 0; id < blas->item_count; id++) {
         active_count += blas->primitives[id].copies > 0;
-        CHECK(!has_update_data || bits_at(bytes + end + 16 * geometry_count, id, 1) + blas->primitives[id].copies == 1);
+        CHECK(!has_update_data ||
+              bits_at(bytes + end + 16 * geometry_count, id, 1) + blas->primitives[id].copies == 1);
     }
     CHECK(active_count == u32(bytes + 104) && blas->reference_count - active_count <= active_count / 4);
     return has_update_data ? end + 16 * geometry_count + align(blas->item_count, 64) / 8 : end;
@@ -258,7 +260,8 @@ static read_structure read_entry(const uint8_t *file, const uint8_t *entry, cons
 {
     const uint8_t *bytes = read_serialized_header(file + u64(entry), u64(entry + 8));
     CHECK(u64(entry + 16) == u64(entry + 8) && u64(entry + 24) == u64(bytes + 136) && entry[109] == 0);
-    CHECK(memcmp(entry + 48, bytes + 16, 24) == 0 && memcmp(entry + 100, bytes + 48, 8) == 0 && entry[108] == bytes[6]);
+    CHECK(memcmp(entry + 48, bytes + 16, 24) == 0 && memcmp(entry + 100, bytes + 48, 8) == 0 &&
+          entry[108] == bytes[6]);
     read_structure structure = {.bytes = bytes,
                                 .name = (const char *)names + u32(entry + 96),
                                 .centre = {f64(entry + 72), f64(entry + 80), f64(entry + 88)},
@@ -297,7 +300,8 @@ static read_instance read_instance_record(const read_scene *scene, uint64_t inde
     read_instance instance = {.id_and_mask = u32(record + 48),
                               .hit_group_and_flags = u32(record + 52),
                               .visible = u32(record + 60),
-                              .mesh = u32(record + 56) == RK_NONE ? RK_NONE : mesh_of_entry(scene, u32(record + 56))};
+                              .mesh = u32(record + 56) == RK_NONE ? RK_NONE
+                                                                  : mesh_of_entry(scene, u32(record + 56))};
     for (uint32_t r = 0; r < 3; r++) {
         for (uint32_t c = 0; c < 3; c++) {
             instance.inverse[r][c] = f32(record + 12 * r + 4 * c);
@@ -341,13 +345,15 @@ read_scene read_scene_file(const void *bytes, uint64_t size)
     CHECK(size >= 96 && memcmp(file, "\x89\x52\x4B\x53\x0D\x0A\x1A\x0A", 8) == 0 && u32(file + 8) == 1);
     uint64_t end = u64(file + 24);
     CHECK(u64(file + 32) == size && u64(file + 16) == XXH3_64bits(file + 24, end - 24));
-    read_scene scene = {.mesh_count = u32(file + 40), .meshes = zeroed(u32(file + 40), sizeof(read_structure))};
+    read_scene scene = {.mesh_count = u32(file + 40),
+                        .meshes = zeroed(u32(file + 40), sizeof(read_structure))};
     for (uint32_t i = 0; i <= scene.mesh_count; i++) {
         const uint8_t *entry = find_section(file, 1) + 112 * (uint64_t)i;
         CHECK(u64(entry) == align(end, 256));
         check_zeros(file, end, u64(entry));
         end = u64(entry) + u64(entry + 8);
-        *(i < scene.mesh_count ? &scene.meshes[i] : &scene.tlas) = read_entry(file, entry, find_section(file, 2));
+        *(i < scene.mesh_count ? &scene.meshes[i] : &scene.tlas) =
+            read_entry(file, entry, find_section(file, 2));
     }
     CHECK(end == size && scene.tlas.kind == 0);
     read_instances(&scene, file);

@@ -44,8 +44,9 @@ static uint64_t samples_held(const read_primitive *triangle, read_box held, doub
         for (int j = 0; i + j <= SAMPLE_STEPS; j++) {
             double point[3];
             for (int a = 0; a < 3; a++)
-                point[a] = ((double)triangle->corner[0][a] * (SAMPLE_STEPS - i - j) + (double)triangle->corner[1][a] * i +
-                            (double)triangle->corner[2][a] * j) / SAMPLE_STEPS;
+                point[a] = ((double)triangle->corner[0][a] * (SAMPLE_STEPS - i - j) +
+                            (double)triangle->corner[1][a] * i + (double)triangle->corner[2][a] * j) /
+                           SAMPLE_STEPS;
             samples = samples << 1 | holds(held, box_of_point(point), pad);
         }
     return samples;
