@@ -15,8 +15,7 @@ CONFIGURE = cmake -S . -G Ninja --log-level=WARNING -DRAYKILN_PEERS=$(abspath $(
 	-DRAYKILN_SCENES=$(abspath $(SCENES)) -DPython3_EXECUTABLE=$(VENV)/bin/python --no-warn-unused-cli $(CMAKE_FLAGS)
 CTEST = ctest --output-on-failure --no-tests=error --parallel $(JOBS)
 
-PACKED_SCENES := $(wildcard $(SCENES)/*.xz)
-BENCH_SCENES := $(or $(PACKED_SCENES:$(SCENES)/%.xz=$(BUILD)/scenes/%),$(BUNNY))
+UNPACKED_SCENES := $(patsubst $(SCENES)/%.xz,$(BUILD)/scenes/%,$(wildcard $(SCENES)/*.xz))
 
 .PHONY: all demo test test-sanitized lint bench clean test-tools embree
 .DELETE_ON_ERROR:
@@ -50,10 +49,10 @@ lint: test-tools embree
 	@cmake --build $(BUILD) --target all test_programs
 	scripts/lint $(BUILD) $(JOBS)
 
-bench: embree $(BENCH_SCENES)
+bench: embree $(UNPACKED_SCENES)
 	@$(CONFIGURE) -B $(BUILD)
 	@cmake --build $(BUILD) --target bench
-	$(BUILD)/raykiln-bench $(BENCH_FLAGS) $(BENCH_SCENES)
+	$(BUILD)/raykiln-bench $(BENCH_FLAGS) $(or $(UNPACKED_SCENES),$(BUNNY))
 
 clean:
 	rm -rf $(BUILD)
