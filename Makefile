@@ -12,7 +12,8 @@ JOBS := $(shell getconf _NPROCESSORS_ONLN)
 export PATH := $(VENV)/bin:$(PATH)
 
 CONFIGURE = cmake -S . -G Ninja --log-level=WARNING -DRAYKILN_PEERS=$(abspath $(PEERS)) \
-	-DRAYKILN_SCENES=$(abspath $(SCENES)) -DPython3_EXECUTABLE=$(VENV)/bin/python --no-warn-unused-cli $(CMAKE_FLAGS)
+	-DRAYKILN_SCENES=$(abspath $(SCENES)) $(CMAKE_FLAGS)
+CONFIGURE_TESTS = $(CONFIGURE) -DPython3_EXECUTABLE=$(VENV)/bin/python --no-warn-unused-cli
 CTEST = ctest --output-on-failure --no-tests=error --parallel $(JOBS)
 
 UNPACKED_SCENES := $(patsubst $(SCENES)/%.xz,$(BUILD)/scenes/%,$(wildcard $(SCENES)/*.xz))
@@ -32,12 +33,12 @@ demo: all
 	$(BUILD)/raykiln render $(BUILD)/bunny.rks -o $(BUILD)/bunny.png
 
 test: test-tools
-	@$(CONFIGURE) -B $(BUILD)
+	@$(CONFIGURE_TESTS) -B $(BUILD)
 	@cmake --build $(BUILD) --target all test_programs
 	$(CTEST) --test-dir $(BUILD)
 
 test-sanitized: test-tools
-	@$(CONFIGURE) -B $(BUILD)/sanitized -DRAYKILN_SANITIZE=address,undefined
+	@$(CONFIGURE_TESTS) -B $(BUILD)/sanitized -DRAYKILN_SANITIZE=address,undefined
 	@cmake --build $(BUILD)/sanitized --target all test_programs
 	$(CTEST) --test-dir $(BUILD)/sanitized
 
@@ -45,7 +46,7 @@ test-sanitized: test-tools
 lint: test-tools embree
 	@scripts/install-packages lint
 	@scripts/install-python-tools $(VENV) scripts/requirements-lint.txt
-	@$(CONFIGURE) -B $(BUILD)
+	@$(CONFIGURE_TESTS) -B $(BUILD)
 	@cmake --build $(BUILD) --target all test_programs
 	scripts/lint $(BUILD) $(JOBS)
 

@@ -2,6 +2,8 @@
 
 #include <stdio.h>
 
+#include "base/tasks.h"
+
 static void die_on_error(__attribute__((unused)) void *user, enum RTCError code, const char *message)
 {
     die("Embree error %d: %s", code, message);
@@ -70,17 +72,32 @@ RTCScene embree_of_instances(RTCDevice device, const model *m, const RTCScene *m
     return scene;
 }
 
-embree_scene embree_build(RTCDevice device, const model *m, embree_style style)
+static rk_status commit_task(void *scenes, size_t index, __attribute__((unused)) uint32_t worker)
+{
+    rtcCommitScene(((const RTCScene *)scenes)[index]);
+    return RK_OK;
+}
+
+void embree_commit(const RTCScene *scenes, size_t count, rk_context *spread)
+{
+    if (spread) {
+        must(rk_parallel_for(spread, (rk_loop){.count = count}, commit_task, (void *)scenes));
+        return;
+    }
+    for (size_t i = 0; i < count; i++)
+        rtcCommitScene(scenes[i]);
+}
+
+embree_scene embree_build(RTCDevice device, const model *m, embree_style style, rk_context *spread)
 {
     embree_scene scene = {.model = m};
     if (model_is_flat(m)) {
         scene.root = embree_of_meshes(device, m->meshes, m->mesh_count, style);
     } else {
         scene.meshes = NEW(RTCScene, m->mesh_count);
-        for (uint32_t i = 0; i < m->mesh_count; i++) {
+        for (uint32_t i = 0; i < m->mesh_count; i++)
             scene.meshes[i] = embree_of_meshes(device, &m->meshes[i], 1, style);
-            rtcCommitScene(scene.meshes[i]);
-        }
+        embree_commit(scene.meshes, m->mesh_count, spread);
         scene.root = embree_of_instances(device, m, scene.meshes, style);
     }
     rtcCommitScene(scene.root);

@@ -22,7 +22,10 @@ typedef struct {
     RTCScene *meshes; /* NULL if the model is flat */
 } embree_scene;
 
-embree_scene embree_build(RTCDevice device, const model *m, embree_style style);
+/* With `spread`, its threads commit a scene each. With NULL, Embree's threads share each scene in turn. */
+void embree_commit(const RTCScene *scenes, size_t count, rk_context *spread);
+
+embree_scene embree_build(RTCDevice device, const model *m, embree_style style, rk_context *spread);
 void embree_release(embree_scene *scene);
 
 /* Turns the indices that Embree gave a hit into the model's. */

@@ -1,22 +1,9 @@
 #include "embree_rebuild.h"
 
-#include "base/tasks.h"
-
-static rk_status commit_task(void *argument, size_t index, __attribute__((unused)) uint32_t worker)
-{
-    rtcCommitScene(((const embree_rebuild *)argument)->scenes[index]);
-    return RK_OK;
-}
-
 static void commit(void *state)
 {
-    embree_rebuild *rebuild = state;
-    if (rebuild->ctx) {
-        must(rk_parallel_for(rebuild->ctx, (rk_loop){.count = rebuild->count}, commit_task, rebuild));
-        return;
-    }
-    for (size_t i = 0; i < rebuild->count; i++)
-        rtcCommitScene(rebuild->scenes[i]);
+    const embree_rebuild *rebuild = state;
+    embree_commit(rebuild->scenes, rebuild->count, rebuild->spread);
 }
 
 static void mark_as_changed(void *state)

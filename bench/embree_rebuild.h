@@ -11,7 +11,7 @@ typedef struct {
     size_t count;
     uint32_t geometry_count; /* in each scene */
     bool triangles;          /* rather than instances */
-    rk_context *ctx; /* if not NULL, its threads commit a scene each, rather than Embree's sharing one */
+    rk_context *spread;      /* for embree_commit */
 } embree_rebuild;
 
 /* Commits the scenes for the first time. */

@@ -28,9 +28,9 @@ static const char usage[] =
     "\n"
     "Sections (* with the first thread count only):\n";
 
-_Noreturn static void refuse(const char *what, const char *text)
+_Noreturn static void refuse(const char *fault, const char *text)
 {
-    fprintf(stderr, "bench: `%s` is not %s; see --help\n", text, what);
+    fprintf(stderr, "bench: `%s` %s; see --help\n", text, fault);
     exit(2);
 }
 
@@ -42,28 +42,28 @@ _Noreturn static void print_help(void)
     exit(0);
 }
 
-static uint32_t parse_number(const char *text, uint32_t multiple, uint32_t most, const char *what)
+static uint32_t parse_number(const char *text, uint32_t multiple, uint32_t most, const char *fault)
 {
     char *end;
     long value = strtol(text, &end, 10);
     if (*end || value < 1 || value > most || value % multiple != 0)
-        refuse(what, text);
+        refuse(fault, text);
     return (uint32_t)value;
 }
 
-static uint32_t parse_name(const char *text, const char *const *names, size_t count, const char *what)
+static uint32_t parse_name(const char *text, const char *const *names, size_t count, const char *fault)
 {
     for (uint32_t i = 0; i < count; i++)
         if (strcmp(text, names[i]) == 0)
             return i;
-    refuse(what, text);
+    refuse(fault, text);
 }
 
-static uint32_t parse_names(char *list, const char *const *names, size_t count, const char *what)
+static uint32_t parse_names(char *list, const char *const *names, size_t count, const char *fault)
 {
     uint32_t chosen = 0;
     while (list)
-        chosen |= 1u << parse_name(strsep(&list, ","), names, count, what);
+        chosen |= 1u << parse_name(strsep(&list, ","), names, count, fault);
     return chosen;
 }
 
@@ -72,7 +72,7 @@ static uint32_t parse_sections(char *list)
     const char *names[SECTIONS];
     for (size_t i = 0; i < SECTIONS; i++)
         names[i] = sections[i].name;
-    return parse_names(list, names, SECTIONS, "a section");
+    return parse_names(list, names, SECTIONS, "is not a section");
 }
 
 static void parse_threads(options *o, char *list)
@@ -84,8 +84,9 @@ static void parse_threads(options *o, char *list)
     while (list) {
         const char *item = strsep(&list, ",");
         if (o->thread_counts == MAX_THREAD_COUNTS)
-            refuse("among the first 8 thread counts", item);
-        uint32_t threads = strcmp(item, "all") == 0 ? all : parse_number(item, 1, 1024, "a thread count");
+            refuse("is not among the first 8 thread counts", item);
+        uint32_t threads =
+            strcmp(item, "all") == 0 ? all : parse_number(item, 1, 1024, "is not a thread count");
         if (o->thread_counts == 0 || o->threads[o->thread_counts - 1] != threads)
             o->threads[o->thread_counts++] = threads;
     }
@@ -98,23 +99,23 @@ static void apply_option(options *o, int letter, char *value)
         o->sections = parse_sections(value);
         break;
     case 'r':
-        o->ray_kinds = parse_names(value, ray_kind_names, RAY_KINDS, "a kind of ray");
+        o->ray_kinds = parse_names(value, ray_kind_names, RAY_KINDS, "is not a kind of ray");
         break;
     case 't':
         parse_threads(o, value);
         break;
     case 'i':
-        o->isa = parse_name(value, isa_names, RK_COUNT_OF(isa_names), "an instruction set");
+        o->isa = parse_name(value, isa_names, RK_COUNT_OF(isa_names), "is not an instruction set");
         break;
     case 'q':
-        o->quality = parse_name(value, quality_names, QUALITIES, "a quality");
+        o->quality = parse_name(value, quality_names, QUALITIES, "is not a quality");
         o->build_qualities = 1u << o->quality;
         break;
     case 'w':
-        o->width = parse_number(value, TILE_WIDTH, 16384, "a multiple of 8 up to 16384");
+        o->width = parse_number(value, TILE_WIDTH, 16384, "is not a multiple of 8 up to 16384");
         break;
     case 'n':
-        o->repeats = parse_number(value, 1, MAX_REPEATS, "a count from 1 to 99");
+        o->repeats = parse_number(value, 1, MAX_REPEATS, "is not a count from 1 to 99");
         break;
     case 'c':
         o->cache = value;
@@ -158,6 +159,6 @@ options options_parse(int argc, char **argv)
     o.path_count = (size_t)(argc - optind);
     for (size_t i = 0; i < SECTIONS; i++)
         if (o.path_count == 0 && is_chosen(o.sections, i) && !sections[i].make_model)
-            refuse("a section that runs without a mesh file", sections[i].name);
+            refuse("needs a mesh file", sections[i].name);
     return o;
 }

@@ -4,6 +4,7 @@
 typedef struct {
     session *session;
     quality quality;
+    rk_context *spread; /* for embree_build */
     rk_scene *ours;
     embree_scene theirs;
 } start_up;
@@ -29,7 +30,7 @@ static void build_theirs(void *state)
 {
     start_up *job = state;
     embree_style style = {.quality = embree_qualities[job->quality]};
-    job->theirs = embree_build(job->session->device, job->session->subject->model, style);
+    job->theirs = embree_build(job->session->device, job->session->subject->model, style, job->spread);
 }
 
 static void release_theirs(void *state)
@@ -40,19 +41,23 @@ static void release_theirs(void *state)
 static comparison race_start_up(session *s, void (*ours)(void *), quality q)
 {
     start_up job = {.session = s, .quality = q};
+    start_up spread = {.session = s, .quality = q, .spread = s->ctx};
     race r = session_race(s, (contender){ours, close_ours, &job});
     if (s->device)
         race_enter(&r, (contender){build_theirs, release_theirs, &job});
+    if (s->device && r.threads > 1 && !model_is_flat(s->subject->model))
+        race_enter(&r, (contender){build_theirs, release_theirs, &spread});
     return race_run(&r);
+}
+
+static comparison measure_build(session *s, quality q)
+{
+    return as_rate(race_start_up(s, build_ours, q), 1e-6 * (double)model_triangle_count(s->subject->model));
 }
 
 void measure_builds(session *s)
 {
-    double millions = 1e-6 * (double)model_triangle_count(s->subject->model);
-    table *t = session_row(s, "Builds", "million triangles a second");
-    for (int q = 0; q < QUALITIES; q++)
-        if (is_chosen(s->options->build_qualities, q))
-            table_add(t, quality_pairs[q], as_rate(race_start_up(s, build_ours, q), millions));
+    session_add_qualities(s, session_row(s, "Builds", "million triangles a second"), measure_build);
 }
 
 void measure_open(session *s)

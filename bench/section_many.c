@@ -80,11 +80,11 @@ static comparison race_embree_meshes(session *s, race r, embree_style style)
         scenes[i] = embree_of_meshes(s->device, &m->meshes[i], 1, style);
     embree_rebuild in_turn = {
         .scenes = scenes, .count = m->mesh_count, .geometry_count = 1, .triangles = true};
-    embree_rebuild spread = in_turn;
-    spread.ctx = s->ctx;
+    embree_rebuild at_once = in_turn;
+    at_once.spread = s->ctx;
     race_enter(&r, embree_rebuild_contender(&in_turn));
     if (r.threads > 1)
-        race_enter(&r, embree_rebuild_contender(&spread));
+        race_enter(&r, embree_rebuild_contender(&at_once));
     comparison seconds = race_run(&r);
     for (uint32_t i = 0; i < m->mesh_count; i++)
         rtcReleaseScene(scenes[i]);
@@ -166,21 +166,13 @@ static comparison measure_instances(session *s, quality q)
     return as_rate(seconds, 1e-6 * m->placement_count);
 }
 
-static void measure_frame_qualities(session *s, table *t, comparison (*measure)(session *, quality))
-{
-    for (int q = QUALITY_FAST; q <= QUALITY_DEFAULT; q++)
-        if (is_chosen(s->options->build_qualities, q))
-            table_add(t, quality_pairs[q], measure(s, q));
-}
-
 void measure_many_meshes(session *s)
 {
-    measure_frame_qualities(s, session_row(s, "Builds of small meshes", "million triangles a second"),
-                            measure_meshes);
+    session_add_qualities(s, session_row(s, "Builds of small meshes", "million triangles a second"),
+                          measure_meshes);
 }
 
 void measure_many_instances(session *s)
 {
-    measure_frame_qualities(s, session_row(s, "TLAS builds", "million instances a second"),
-                            measure_instances);
+    session_add_qualities(s, session_row(s, "TLAS builds", "million instances a second"), measure_instances);
 }

@@ -17,7 +17,7 @@ static double embree_bytes(session *s)
     _Atomic ssize_t total = 0;
     rtcSetDeviceMemoryMonitorFunction(s->device, count_bytes, &total);
     embree_scene scene =
-        embree_build(s->device, s->subject->model, (embree_style){.quality = RTC_BUILD_QUALITY_MEDIUM});
+        embree_build(s->device, s->subject->model, (embree_style){.quality = RTC_BUILD_QUALITY_MEDIUM}, NULL);
     rtcSetDeviceMemoryMonitorFunction(s->device, NULL, NULL);
     embree_release(&scene);
     return (double)total;

@@ -2,7 +2,6 @@
 
 const enum RTCBuildQuality embree_qualities[QUALITIES] = {RTC_BUILD_QUALITY_LOW, RTC_BUILD_QUALITY_MEDIUM,
                                                           RTC_BUILD_QUALITY_HIGH};
-const char *const quality_pairs[QUALITIES] = {"fast / low", "default / medium", "best / high"};
 
 session session_begin(benchmark *b, subject *s, uint32_t threads, rk_isa isa)
 {
@@ -27,7 +26,7 @@ const embree_scene *session_embree_scene(session *s, enum RTCBuildQuality level)
 {
     if (!s->embree_scenes[level].root)
         s->embree_scenes[level] =
-            embree_build(s->device, s->subject->model, (embree_style){level, s->embree_flags});
+            embree_build(s->device, s->subject->model, (embree_style){level, s->embree_flags}, NULL);
     return &s->embree_scenes[level];
 }
 
@@ -43,4 +42,12 @@ table *session_row(session *s, const char *title, const char *unit)
     uint32_t threads = rk_context_threads(s->ctx);
     return report_row(&s->benchmark->report, s->subject->model->name, "%s, %u thread%s, %s (%s)", title,
                       threads, threads == 1 ? "" : "s", rk_isa_name(rk_context_isa(s->ctx)), unit);
+}
+
+void session_add_qualities(session *s, table *t, comparison (*measure)(session *, quality))
+{
+    static const char *const columns[QUALITIES] = {"fast / low", "default / medium", "best / high"};
+    for (int q = 0; q < QUALITIES; q++)
+        if (is_chosen(s->options->build_qualities, q))
+            table_add(t, columns[q], measure(s, q));
 }

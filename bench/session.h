@@ -7,9 +7,8 @@
 #include "report.h"
 #include "subject.h"
 
-/* What each of our qualities is timed against, and a column's name for the two. */
+/* What each of our qualities is timed against. */
 extern const enum RTCBuildQuality embree_qualities[QUALITIES];
-extern const char *const quality_pairs[QUALITIES];
 
 /* What a whole run shares. */
 typedef struct {
@@ -39,5 +38,8 @@ race session_race(const session *s, contender ours);
 
 /* Starts the subject's row in a table whose title also gives the threads and instruction set. */
 table *session_row(session *s, const char *title, const char *unit);
+
+/* Adds a column for each chosen quality of build. */
+void session_add_qualities(session *s, table *t, comparison (*measure)(session *, quality));
 
 #endif
