@@ -27,6 +27,7 @@ if(RAYKILN_SANITIZE)
 endif()
 
 include(cmake/library.cmake)
+include(cmake/cuda.cmake)
 
 if(RAYKILN_TOOLS)
   enable_testing()

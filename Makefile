@@ -18,7 +18,7 @@ CTEST = ctest --output-on-failure --no-tests=error --parallel $(JOBS)
 
 UNPACKED_SCENES := $(patsubst $(SCENES)/%.xz,$(BUILD)/scenes/%,$(wildcard $(SCENES)/*.xz))
 
-.PHONY: all demo test test-sanitized lint bench clean test-tools embree
+.PHONY: all demo test test-gpu test-sanitized lint bench clean test-tools embree
 .DELETE_ON_ERROR:
 .NOTPARALLEL:
 
@@ -36,6 +36,11 @@ test: test-tools
 	@$(CONFIGURE_TESTS) -B $(BUILD)
 	@cmake --build $(BUILD) --target all test_programs
 	$(CTEST) --test-dir $(BUILD)
+
+test-gpu: test-tools
+	@$(CONFIGURE) -B $(BUILD)
+	@cmake --build $(BUILD) --target all gpu_test_programs
+	$(CTEST) --test-dir $(BUILD) --label-regex gpu
 
 test-sanitized: test-tools
 	@$(CONFIGURE_TESTS) -B $(BUILD)/sanitized -DRAYKILN_SANITIZE=address,undefined

@@ -17,7 +17,8 @@ typedef struct {
 struct session {
     const command *command;
     int argc;
-    char **argv; /* after parse_options, the arguments that are not options */
+    char **argv;     /* after parse_options, the arguments that are not options */
+    uint32_t on_gpu; /* what device_option sets */
     rk_context *ctx;
     rk_scene *scene;
 };

@@ -138,6 +138,11 @@ static void apply_options(session *self, const option_spec *specs, size_t count)
     self->argv += optind;
 }
 
+option_spec device_option(session *self)
+{
+    return (option_spec){"device", "cpu|cuda", "where to trace (default: cpu)", as_choice, &self->on_gpu};
+}
+
 rk_status parse_options(session *self, const option_spec *specs)
 {
     rk_context_desc desc = {.progress.report = show_progress};
@@ -154,5 +159,6 @@ rk_status parse_options(session *self, const option_spec *specs)
         print_help(self->command, all, count);
         exit(EXIT_SUCCESS);
     }
-    return rk_context_create(&desc, &self->ctx);
+    return self->on_gpu ? rk_cuda_context_create(&desc, NULL, &self->ctx)
+                        : rk_context_create(&desc, &self->ctx);
 }

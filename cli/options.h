@@ -26,6 +26,9 @@ option_parser as_count;  /* uint32_t */
 option_parser as_number; /* double, finite */
 option_parser as_vector; /* double[3], finite, from "X,Y,Z" */
 
+/* --device, for a command whose context may be a GPU's. */
+option_spec device_option(session *self);
+
 /* Parses these options, which end with a NULL name, and --threads and --help; then makes the context.
  * "output" is also -o. After --help or bad usage the program exits. */
 rk_status parse_options(session *self, const option_spec *specs);

@@ -1,4 +1,4 @@
-/* Each thread draws whole blocks of pixels, and traces them through a context of one thread. */
+/* Each thread draws whole blocks of pixels, and traces them through a context of one thread, or the GPU's. */
 #include "cli/picture.h"
 
 #include "base/tasks.h"
@@ -164,10 +164,13 @@ rk_status draw_picture(const session *self, picture *image)
     painter job = {.image = image,
                    .lights.root = rk_scene_root(self->scene),
                    .blocks_across = (uint32_t)rk_divide_up(image->width, BLOCK_SIDE)};
-    RK_TRY(rk_context_create(&(rk_context_desc){.threads = 1}, &job.lights.ctx));
+    job.lights.ctx = self->ctx;
+    if (!self->on_gpu)
+        RK_TRY(rk_context_create(&(rk_context_desc){.threads = 1}, &job.lights.ctx));
     job.blocks = rk_allocate(self->ctx, rk_context_threads(self->ctx) * sizeof *job.blocks);
     rk_status status = job.blocks ? draw_blocks(self, &job) : RK_OUT_OF_MEMORY;
     rk_release(self->ctx, job.blocks);
-    rk_context_destroy(job.lights.ctx);
+    if (!self->on_gpu)
+        rk_context_destroy(job.lights.ctx);
     return status;
 }

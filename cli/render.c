@@ -94,6 +94,7 @@ static rk_status run(session *self)
         {"target", "X,Y,Z", "what it looks at", as_vector, &wish.target},
         {"up", "AXIS", "y, z, -y and so on, or X,Y,Z", as_up, &wish.up},
         {"fov", "DEGREES", "its vertical field of view", as_number, &wish.fov},
+        device_option(self),
         {0}};
     RK_TRY(parse_options(self, options));
     const char *path = only_file(self);

@@ -228,6 +228,7 @@ static rk_status run(session *self)
         {"query", "closest|occluded|all", "the nearest hit (default), whether there is one, or every hit",
          as_choice, &job.query},
         {"output", "OUT", "write CSV, or records if OUT ends in .npy (default: print CSV)", as_path, &output},
+        device_option(self),
         {0}};
     RK_TRY(parse_options(self, options));
     if (!rays)

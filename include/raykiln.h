@@ -5,6 +5,7 @@
 
 #include "raykiln/build.h"
 #include "raykiln/context.h"
+#include "raykiln/cuda.h"
 #include "raykiln/lifecycle.h"
 #include "raykiln/points.h"
 #include "raykiln/query.h"

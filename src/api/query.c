@@ -4,7 +4,7 @@
 #include "base/float_mode.h"
 #include "base/isa.h"
 #include "cpu/kernels.h"
-#include "format/outputs.h"
+#include "format/query_hit.h"
 
 static rk_status check_started(const rk_query *query)
 {
@@ -69,7 +69,9 @@ rk_status rk_query_start(rk_context *ctx, rk_query *query, const rk_accel *root,
     state->started = 0;
     RK_REQUIRE(ctx);
     RK_REQUIRE(ray);
-    RK_TRY(rk_check_root(root));
+    if (ctx->cuda)
+        return RK_FAIL(RK_UNSUPPORTED, "queries on a GPU run inside kernels: use raykiln/cuda_device.h");
+    RK_TRY(rk_check_root(ctx, root));
     RK_TRY(rk_check_ray_flags(flags));
     if (flags & RK_RAY_SKIP_CLOSEST_HIT)
         return RK_FAIL(RK_BAD_FLAGS, "a query has no closest-hit shader to skip");
@@ -101,23 +103,10 @@ static void describe(const rk_query_state *state, uint32_t type, const rk_raw_hi
                      rk_query_hit *out)
 {
     rk_float_mode mode = rk_enter_ieee_mode();
-    rk_place place = rk_place_of(state->root, hit->instance);
-    rk_triangle triangle = rk_triangle_of_hit(place.blas, hit);
-    *out = (rk_query_hit){.type = type,
-                          .hit = rk_resolve_hit(place.blas, *hit),
-                          .front_facing = front,
-                          .object_ray = rk_ray_in_place(&place, &state->ray),
-                          .object_to_world = {{1, 0, 0, 0}, {0, 1, 0, 0}, {0, 0, 1, 0}}};
-    out->opaque = rk_is_opaque(state->flags, &place, out->hit.geometry);
-    out->object_ray.tmax = rk_committed_t(state);
-    memcpy(out->vertices, triangle.corner, sizeof out->vertices);
-    if (place.record) {
-        out->instance_id = rk_instance_id(place.record);
-        out->hit_group = rk_instance_hit_group(place.record);
-        rk_instance_transform(state->root, hit->instance, out->object_to_world);
-        for (int a = 0; a < 3; a++)
-            out->object_to_world[a][3] = (float)(out->object_to_world[a][3] + state->root->origin[a]);
-    }
+    rk_ray ray = state->ray;
+    ray.tmax = rk_committed_t(state);
+    *out = (rk_query_hit){.type = type, .front_facing = front};
+    rk_describe_query_hit(state->root, &ray, state->flags, hit, out);
     rk_restore_float_mode(mode);
 }
 

@@ -2,15 +2,15 @@
 #ifndef RK_API_RAY_CHECKS_H
 #define RK_API_RAY_CHECKS_H
 
-#include "base/status.h"
+#include "base/context.h"
 #include "format/rules.h"
 
-/* NULL is a valid root. */
-RK_INLINE rk_status rk_check_root(const rk_accel *root)
+/* NULL is a valid root. Kernels check the rest of one that is on a GPU. */
+RK_INLINE rk_status rk_check_root(const rk_context *ctx, const rk_accel *root)
 {
     if (!rk_is_aligned(root, RK_ALIGNMENT))
         return RK_FAIL(RK_MISALIGNED, "the root is not aligned to %d bytes", RK_ALIGNMENT);
-    if (root && (root->magic != RK_ACCEL_MAGIC || root->version != RK_FORMAT_VERSION))
+    if (root && !ctx->cuda && (root->magic != RK_ACCEL_MAGIC || root->version != RK_FORMAT_VERSION))
         return RK_FAIL(RK_BAD_STRUCTURE, "the root is not a structure");
     return RK_OK;
 }

@@ -3,6 +3,8 @@
 #include "base/float_mode.h"
 #include "lifecycle/arguments.h"
 #include "lifecycle/tools.h"
+#include "raykiln/cuda.h"
+#include "scene/device.h"
 #include "scene/file.h"
 #include "scene/scene.h"
 #include "scene/source.h"
@@ -26,6 +28,8 @@ static rk_status begin_scene(rk_context *ctx, scene_call *call)
 static rk_status end_scene(scene_call call, rk_status status, rk_scene **out)
 {
     rk_restore_float_mode(call.callers_mode);
+    if (status == RK_OK)
+        status = rk_upload_scene(call.scene);
     if (status == RK_OK)
         *out = call.scene;
     else
@@ -112,6 +116,9 @@ rk_status rk_scene_from_structures(rk_context *ctx, const rk_accel *tlas, const 
     RK_TRY(check_mesh_count(part_count));
     if (part_count)
         RK_REQUIRE(parts);
+    if (ctx && ctx->cuda)
+        return RK_FAIL(RK_UNSUPPORTED,
+                       "a scene is gathered on the host: give it a CPU context and host structures");
     scene_call call;
     RK_TRY(begin_scene(ctx, &call));
     return end_scene(call, rk_gather_scene(call.scene, tlas, parts, part_count), out);
@@ -170,7 +177,7 @@ rk_status rk_scene_save(const rk_scene *scene, const char *path)
 
 const rk_accel *rk_scene_root(const rk_scene *scene)
 {
-    return scene ? scene->root : NULL;
+    return scene ? rk_structure_for_callers(scene, scene->root) : NULL;
 }
 
 void rk_scene_close(rk_scene *scene)
@@ -218,6 +225,7 @@ rk_status rk_scene_get_mesh(const rk_scene *scene, uint32_t mesh, rk_mesh_info *
                           .geometry_count = entry->table_count,
                           .primitive_count = entry->item_count,
                           .bounds = entry->bounds};
+    out->blas = rk_structure_for_callers(scene, out->blas);
     memcpy(out->centre, entry->centre, sizeof out->centre);
     return RK_OK;
 }
@@ -268,6 +276,8 @@ rk_status rk_scene_load_blas(const rk_scene *scene, uint32_t mesh, const void *s
     rk_status status =
         rk_load_blas(scene, (rk_loop){.stage = "verify"}, mesh, stored, stored_size, flags, out);
     rk_restore_float_mode(callers);
+    if (status == RK_OK && scene->ctx->cuda)
+        status = rk_upload_loaded_blas(scene, out);
     return rk_blame_mesh(status, mesh, scene->directory.names + scene->directory.entries[mesh].name_at);
 }
 
@@ -277,6 +287,6 @@ void rk_scene_release_blas(const rk_scene *scene, rk_loaded_blas *loaded)
         return;
     if ((uintptr_t)loaded->blas - (uintptr_t)scene->mapping.data < scene->mapping.size)
         rk_drop_pages(loaded->blas, loaded->blas->size);
-    rk_release(scene->ctx, loaded->memory);
+    (scene->ctx->cuda ? rk_cuda_release : rk_release)(scene->ctx, loaded->memory);
     *loaded = (rk_loaded_blas){NULL, NULL};
 }

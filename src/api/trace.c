@@ -3,30 +3,31 @@
 #include "api/ray_checks.h"
 #include "base/float_mode.h"
 #include "cpu/trace.h"
+#include "cuda/trace.h"
 #include "format/outputs.h"
 
-static rk_status check_groups(const rk_batch *batch)
+static rk_status check_groups(const rk_context *ctx, const rk_batch *batch)
 {
     const rk_trace_options *options = &batch->options;
     if (!options->group_size)
         return RK_FAIL(RK_BAD_ARGUMENT, "options.roots and options.poses need options.group_size");
-    size_t groups = options->roots ? rk_divide_up(batch->count, options->group_size) : 0;
+    size_t groups = options->roots && !ctx->cuda ? rk_divide_up(batch->count, options->group_size) : 0;
     for (size_t i = 0; i < groups; i++) {
-        rk_status status = rk_check_root(options->roots[i]);
+        rk_status status = rk_check_root(ctx, options->roots[i]);
         if (status != RK_OK)
             return RK_FAIL(status, "options.roots[%zu]: %s", i, rk_last_error());
     }
     return RK_OK;
 }
 
-RK_INLINE rk_status check_options(const rk_batch *batch)
+RK_INLINE rk_status check_options(const rk_context *ctx, const rk_batch *batch)
 {
     const rk_trace_options *options = &batch->options;
     RK_TRY(rk_check_ray_flags(options->flags));
     if (batch->query == RK_QUERY_OCCLUDED &&
         (rk_wants_geometry(&options->outputs) || options->outputs.instance_ids))
         return RK_FAIL(RK_BAD_ARGUMENT, "options.outputs describe hits, and an occlusion query gives none");
-    return options->roots || options->poses ? check_groups(batch) : RK_OK;
+    return options->roots || options->poses ? check_groups(ctx, batch) : RK_OK;
 }
 
 static rk_status report_faults(const rk_batch *batch, const rk_trace_faults *faults)
@@ -42,10 +43,10 @@ static rk_status report_faults(const rk_batch *batch, const rk_trace_faults *fau
 RK_INLINE rk_status trace(rk_context *ctx, rk_batch *batch, const rk_trace_options *options)
 {
     RK_REQUIRE(ctx);
-    RK_TRY(rk_check_root(batch->root));
+    RK_TRY(rk_check_root(ctx, batch->root));
     if (options) {
         batch->options = *options;
-        RK_TRY(check_options(batch));
+        RK_TRY(check_options(ctx, batch));
     }
     if (!batch->count)
         return RK_OK;
@@ -53,6 +54,8 @@ RK_INLINE rk_status trace(rk_context *ctx, rk_batch *batch, const rk_trace_optio
         return RK_FAIL(RK_BAD_ARGUMENT, "rays is null");
     if (batch->hits_per_ray && !batch->hits)
         return RK_FAIL(RK_BAD_ARGUMENT, "hits is null");
+    if (ctx->cuda)
+        return rk_cuda_trace(ctx->cuda, batch);
 
     rk_float_mode mode = rk_enter_ieee_mode();
     rk_trace_faults faults = {SIZE_MAX, SIZE_MAX};

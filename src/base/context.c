@@ -84,6 +84,8 @@ void rk_context_destroy(rk_context *ctx)
 {
     if (!ctx)
         return;
+    if (ctx->cuda)
+        ctx->detach_cuda(ctx->cuda);
     rk_pool_destroy(ctx);
     for (size_t i = 0; i < RK_COUNT_OF(ctx->spare_workspaces); i++)
         rk_release(ctx, ctx->spare_workspaces[i]);

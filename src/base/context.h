@@ -16,6 +16,8 @@ struct rk_context {
     rk_allocator allocator;
     rk_job_system jobs;
     rk_progress progress;
+    struct rk_cuda *cuda; /* NULL for the CPU */
+    void (*detach_cuda)(struct rk_cuda *cuda);
     rk_pool *_Atomic pool;
     void *_Atomic spare_workspaces[RK_MAX_THREADS];
 };

@@ -1,5 +1,6 @@
 #include "scene/scene.h"
 
+#include "raykiln/cuda.h"
 #include "scene/file.h"
 
 enum { LEAST_MESHES_PER_THREAD = 4 };
@@ -14,6 +15,7 @@ rk_scene *rk_new_scene(rk_context *ctx)
 
 void rk_free_scene(rk_scene *scene)
 {
+    rk_cuda_release(scene->ctx, scene->device_data);
     rk_unmap_file(scene->mapping);
     rk_release(scene->ctx, scene->memory);
     rk_release(scene->ctx, scene);

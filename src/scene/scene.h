@@ -13,6 +13,7 @@ struct rk_scene {
     uint64_t size;     /* may be less than the file's, under RK_OPEN_DIRECTORY */
     void *memory;      /* `data`, if the scene allocated it */
     rk_buffer mapping; /* `data`, if the scene mapped it */
+    void *device_data; /* a copy of `data`, in a CUDA context */
     rk_directory directory;
     const rk_accel *root;
     bool verified;

@@ -1,0 +1,24 @@
+/* Every kernel, by name. Each takes one struct by value and states its own block size with RK_KERNEL. A new
+ * file in kernels/ is compiled and embedded unasked. */
+#ifndef RK_CUDA_KERNELS_H
+#define RK_CUDA_KERNELS_H
+
+#define RK_KERNELS(X) \
+    X(rk_closest_flat_kernel) \
+    X(rk_closest_instanced_kernel) \
+    X(rk_occluded_flat_kernel) \
+    X(rk_occluded_instanced_kernel) \
+    X(rk_walk_kernel) \
+    X(rk_outputs_kernel)
+
+typedef enum rk_kernel {
+#define RK_KERNEL_NUMBER(name) name##_id,
+    RK_KERNELS(RK_KERNEL_NUMBER)
+#undef RK_KERNEL_NUMBER
+        RK_KERNEL_COUNT
+} rk_kernel;
+
+/* The fat binaries, then NULL. The build generates this. */
+extern const void *const rk_cuda_images[];
+
+#endif
