@@ -159,5 +159,6 @@ const command bake_command = {
     .name = "bake",
     .arguments = "MESH... -o OUT.rks [OPTIONS]",
     .summary = "Build mesh files into one scene file",
-    .details = "Reads OBJ, PLY, STL, OFF, glTF and GLB. Instances are numbered through the files in order.\n",
+    .details = "Reads OBJ, PLY, STL, OFF, glTF and GLB; and with assimp, FBX, Collada, 3DS, 3MF and AMF.\n"
+               "Instances are numbered through the files in order.\n",
     .run = run};

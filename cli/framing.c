@@ -8,11 +8,10 @@
 
 #define OUTSIDE_FOV 35.0
 #define INSIDE_FOV 60.0
-#define MARGIN 0.92         /* the share of the picture that an object may span */
-#define BACKDROP_RATIO 8.0  /* bounds this many times the core's size hold a backdrop or strays */
-#define PLAIN_OUTLINES 0.25 /* an outside with fewer outlines than this share may hide an interior */
+#define MARGIN 0.92        /* the share of the picture that an object may span */
+#define PLAIN_OUTLINES 0.3 /* an outside with fewer outlines than this share may hide an interior */
 
-enum { INSIDE_TRIES = 160, INSIDE_REFINEMENTS = 96 };
+enum { INSIDE_TRIES = 160, INSIDE_REFINEMENTS = 96, FEW_REGIONS = 64 };
 
 typedef struct {
     shot where;
@@ -31,19 +30,30 @@ camera camera_for(const shot *chosen)
                       chosen->aspect);
 }
 
-/* Y, unless the scene lies flat in Z as terrain and levels do, or stands on z = 0 as parts for printing do.
+static bool starts_at_zero(const region *bounds, int axis)
+{
+    return fabs(bounds->centre.at[axis] - bounds->half.at[axis]) < 1e-3 * bounds->half.at[axis];
+}
+
+/* Y, unless the scene stands on z = 0 as parts for printing do, or lies flat in Z as terrain and levels do.
  */
 static vector guess_up(const survey *scene)
 {
     const double *half = scene->core.half.at;
-    bool is_flat = half[2] < 0.6 * RK_MIN(half[0], half[1]);
-    bool stands_on[3];
-    for (int axis = 0; axis < 3; axis++)
-        stands_on[axis] = fabs(scene->bounds.centre.at[axis] - scene->bounds.half.at[axis]) <
-                          1e-3 * scene->bounds.half.at[axis];
-    return stands_on[1] == stands_on[2] ? is_flat ? (vector){{0, 0, 1}} : (vector){{0, 1, 0}}
-           : stands_on[2] ? (vector){{0, 0, 1}}
-                                        : (vector){{0, 1, 0}};
+    bool stands_on_y = starts_at_zero(&scene->bounds, 1) && !starts_at_zero(&scene->bounds, 0);
+    bool stands_on_z = starts_at_zero(&scene->bounds, 2) && !starts_at_zero(&scene->bounds, 1);
+    bool is_flat_in_z = half[2] < 0.6 * RK_MIN(half[0], half[1]);
+    return !stands_on_y && (stands_on_z || is_flat_in_z) ? (vector){{0, 0, 1}} : (vector){{0, 1, 0}};
+}
+
+/* Whether most triangles are in a small part of the scene, amid a backdrop, strays or a wide ground. */
+static bool has_surroundings(const survey *scene, vector up)
+{
+    double whole = length_of(scene->bounds.half);
+    double core = length_of(scene->core.half);
+    bool is_ground = fabs(dot(scene->bounds.half, unit(up))) < 0.1 * whole;
+    return LIST_COUNT(scene->regions, region) >= FEW_REGIONS && core > 0 &&
+           whole > (is_ground ? 2 : 8) * core;
 }
 
 /* From the front, which is +Z when Y is up and -Y when Z is, turned about `up` and raised. In degrees. */
@@ -100,15 +110,13 @@ static rk_status choose_outside(const session *self, const survey *scene, shot w
 {
     /* Each after the first must be clearly better than those before it. */
     static const double angles[][2] = {{25, 18}, {25, 40}, {115, 25}, {205, 25}, {295, 25}};
-    region around_core = {.centre = scene->core.centre, .half = scaled(scene->core.half, 1.5)};
-    bool has_backdrop = length_of(scene->bounds.half) > BACKDROP_RATIO * length_of(scene->core.half) &&
-                        LIST_COUNT(scene->regions, region) >= SURVEY_POINTS / 16 &&
-                        length_of(scene->core.half) > 0;
+    region around_core = {.centre = scene->core.centre, .half = scaled(scene->core.half, 1.2)};
+    bool shows_core = has_surroundings(scene, wish.up);
     wish.fov = isnan(wish.fov) ? OUTSIDE_FOV : wish.fov;
     for (size_t i = 0; i < RK_COUNT_OF(angles); i++) {
         candidate next = {.where = wish};
-        fit_around(has_backdrop ? &around_core : scene->regions.data,
-                   has_backdrop ? 1 : LIST_COUNT(scene->regions, region),
+        fit_around(shows_core ? &around_core : scene->regions.data,
+                   shows_core ? 1 : LIST_COUNT(scene->regions, region),
                    direction_of_view(wish.up, angles[i][0], angles[i][1]), &next.where);
         RK_TRY(look(self, &next));
         next.score = next.seen.outlines + 0.1 * next.seen.covered;
@@ -127,7 +135,7 @@ static rk_status consider_inside(const session *self, const survey *scene, shot 
     RK_TRY(look(self, &next));
     double room = sqrt(next.seen.near * next.seen.middle) / length_of(scene->core.half);
     next.score =
-        next.seen.outlines * fmin(room, 1) * pow(next.seen.covered, 4) * (1 - 0.5 * next.seen.back_faces);
+        next.seen.outlines * fmin(room, 1.4) * pow(next.seen.covered, 4) * (1 - 0.5 * next.seen.back_faces);
     if (next.score > best->score)
         *best = next;
     return RK_OK;
@@ -184,7 +192,7 @@ static rk_status choose_shot(const session *self, const survey *scene, shot *wis
     if (wish->view == VIEW_INSIDE || (wish->view == VIEW_AUTO && outlines < PLAIN_OUTLINES))
         RK_TRY(choose_inside(self, scene, *wish, &inside));
     bool is_interior =
-        inside.score > 0 && (wish->view == VIEW_INSIDE || inside.seen.outlines > 1.5 * outlines + 0.05);
+        inside.score > 0 && (wish->view == VIEW_INSIDE || inside.seen.outlines > 1.5 * outlines + 0.1);
     *wish = is_interior ? inside.where : outside.where;
     return RK_OK;
 }

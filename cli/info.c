@@ -1,6 +1,7 @@
 #include "cli/json.h"
 #include "cli/load.h"
 #include "cli/options.h"
+#include "cli/survey.h"
 #include "cli/terminal.h"
 
 enum { PART_NODES, PART_LEAVES, PART_SUB_BOXES, PART_TLAS, PART_DIRECTORY, PART_OTHER, PART_COUNT };
@@ -28,6 +29,7 @@ static rk_status describe_mesh(const session *self, uint32_t index, rk_mesh_info
 static rk_status summarize(const session *self, summary *all)
 {
     RK_TRY(rk_scene_get_info(self->scene, &all->scene));
+    RK_TRY(tighten_bounds(self, &all->scene));
     RK_TRY(rk_get_statistics(self->ctx, rk_scene_root(self->scene), &all->tlas));
     double primitives = (double)RK_MAX(all->scene.triangles + all->scene.boxes, 1);
     for (uint32_t i = 0; i < all->scene.mesh_count; i++) {

@@ -2,6 +2,7 @@
 
 #include "base/tasks.h"
 #include "cli/terminal.h"
+#include "format/layout.h"
 #include "import/import.h"
 #include "import/list.h"
 #include "import/place.h"
@@ -42,6 +43,23 @@ static rk_status merge(inputs *files, const rk_scene_desc *part)
     return list_append(&files->meshes, part->meshes, part->mesh_count * sizeof *part->meshes);
 }
 
+static rk_status warn_of_inactive_triangles(const session *self, const inputs *files)
+{
+    uint32_t next_mesh = 0;
+    for (size_t i = 0; i < files->count; i++) {
+        uint64_t inactive = 0;
+        for (uint32_t left = files->models[i]->scene.mesh_count; left; left--) {
+            rk_mesh_info mesh;
+            RK_TRY(rk_scene_get_mesh(self->scene, next_mesh++, &mesh));
+            inactive += mesh.blas->item_count - mesh.blas->active_count;
+        }
+        if (inactive)
+            print_message("warning: %s: triangles with NaN for an x are never hit (%s of them)",
+                          files->paths[i], with_commas(inactive).text);
+    }
+    return RK_OK;
+}
+
 static rk_status read_and_build(session *self, inputs *files, rk_scene_desc desc, double *build_seconds)
 {
     RK_TRY(
@@ -58,7 +76,7 @@ static rk_status read_and_build(session *self, inputs *files, rk_scene_desc desc
     TRY_AT(rk_scene_create(self->ctx, &desc, &self->scene), "cannot build %s",
            files->count == 1 ? files->paths[0] : "the scene");
     *build_seconds = seconds_now() - start;
-    return RK_OK;
+    return warn_of_inactive_triangles(self, files);
 }
 
 rk_status build_scene(session *self, const char *const *paths, size_t count, rk_scene_desc settings,

@@ -49,7 +49,7 @@ static vector plain_colour(const painter *job, const block *pixels, uint32_t i, 
     const picture *image = job->image;
     const vector white = {{1, 1, 1}};
     if (image->mode == MODE_COST)
-        return heat_colour((double)pixels->costs[i] / HOTTEST_COST);
+        return heat_colour(log1p(pixels->costs[i] / 4.0) / log1p(HOTTEST_COST / 4.0));
     if (image->mode == MODE_SHADED)
         return scaled((vector){{0.035, 0.048, 0.075}}, 1.3 - y);
     if (pixels->hits[i].instance == RK_NONE)
@@ -73,12 +73,11 @@ static rk_status add_sample(const painter *job, uint32_t left, uint32_t top, uin
         pixels->rays[i] =
             camera_ray(&image->view, (left + x + (sample + 0.5) / image->samples) / image->width,
                        (top + y + spread(sample, 2)) / image->height);
-        pixels->phases[i] = (uint64_t)(x % 4 * 4 + y % 4) * image->samples * AMBIENT_RAYS;
+        pixels->phases[i] = scramble((uint64_t)(top + y) << 32 | (left + x));
     }
     rk_trace_options options = {0};
     if (image->mode == MODE_SHADED || image->mode == MODE_NORMALS)
-        options.outputs = (rk_hit_outputs){
-            .positions = pixels->positions, .normals = *pixels->normals, .offsets = pixels->offsets};
+        options.outputs = surface_outputs(pixels);
     if (image->mode == MODE_COST)
         options.outputs.costs = pixels->costs;
     RK_TRY(rk_trace_closest64(job->lights.ctx, job->lights.root, pixels->rays, pixels->hits, BLOCK_PIXELS,
@@ -143,7 +142,7 @@ static rk_status prepare(const session *self, painter *job)
     }
     image->scale[0] = image->mode == MODE_COST ? 0 : seen.nearest;
     image->scale[1] = image->mode == MODE_COST ? HOTTEST_COST : seen.farthest;
-    return place_lamp(&image->view, seen.middle, &job->lights);
+    return place_lamp(&image->view, seen.middle, job->blocks, &job->lights);
 }
 
 static rk_status draw_blocks(const session *self, painter *job)

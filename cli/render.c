@@ -50,7 +50,7 @@ static void print_view(const picture *image, const shot *chosen)
     if (image->mode == MODE_DEPTH)
         printf("depth: white at %.4g to dark grey at %.4g\n", image->scale[0], image->scale[1]);
     if (image->mode == MODE_COST)
-        printf("cost: black at 0 to pale yellow at %g nodes and leaves\n", image->scale[1]);
+        printf("cost: black at 0 to pale yellow at %g nodes and leaves, on a log scale\n", image->scale[1]);
 }
 
 static rk_status render_file(session *self, const char *path, const char *output, shot *wish, picture *image)

@@ -1,24 +1,13 @@
 /* Clay under a warm lamp that casts shadows, and a cool sky that nearby surfaces hide (ambient occlusion). */
 #include "cli/shading.h"
 
-static const vector lamp_colour = {{0.62, 0.53, 0.42}};
-static const vector sky_colour = {{0.36, 0.39, 0.44}};
-static const vector fill_colour = {{0.045, 0.042, 0.04}};
+#define MOST_IN_SHADOW 0.33
 
-rk_status place_lamp(const camera *view, double depth, lighting *lights)
-{
-    const vector steps[] = {scaled(view->above, 0.7 * depth), scaled(view->right, -0.6 * depth)};
-    lights->lamp = view->eye;
-    lights->up = view->up;
-    lights->ambient_reach = 0.25 * depth;
-    for (size_t i = 0; i < RK_COUNT_OF(steps); i++) {
-        rk_ray64 ray = ray_along(lights->lamp, steps[i], 2);
-        rk_hit wall;
-        RK_TRY(rk_trace_closest64(lights->ctx, lights->root, &ray, &wall, 1, NULL));
-        lights->lamp = moved(lights->lamp, steps[i], fmin(1, wall.t / 2));
-    }
-    return RK_OK;
-}
+enum { LAMP_ATTEMPTS = 20 };
+
+static const vector lamp_colour = {{0.56, 0.46, 0.34}};
+static const vector sky_colour = {{0.27, 0.3, 0.35}};
+static const vector fill_colour = {{0.03, 0.028, 0.026}};
 
 /* Out of the side that the camera sees. */
 static vector seen_normal(const block *pixels, uint32_t i)
@@ -40,6 +29,15 @@ static rk_status trace_light_rays(const lighting *lights, block *pixels, size_t 
     rk_status status =
         rk_trace_occluded64(lights->ctx, lights->root, pixels->light_rays, pixels->occluded, count, NULL);
     return status == RK_BAD_RAY ? RK_OK : status; /* a ray of no length brings no light */
+}
+
+static size_t list_surfaces(block *pixels)
+{
+    size_t count = 0;
+    for (uint32_t i = 0; i < BLOCK_PIXELS; i++)
+        if (pixels->hits[i].instance != RK_NONE)
+            pixels->lit[count++] = i;
+    return count;
 }
 
 static rk_status add_lamp(const lighting *lights, block *pixels, size_t count)
@@ -87,15 +85,40 @@ static rk_status add_sky(const lighting *lights, uint64_t turn, block *pixels, s
 
 rk_status shade_block(const lighting *lights, uint32_t sample, block *pixels)
 {
-    size_t count = 0;
-    for (uint32_t i = 0; i < BLOCK_PIXELS; i++) {
-        if (pixels->hits[i].instance == RK_NONE)
-            continue;
-        pixels->lit[count++] = i;
-        pixels->colours[i] = fill_colour;
-    }
+    size_t count = list_surfaces(pixels);
+    for (size_t k = 0; k < count; k++)
+        pixels->colours[pixels->lit[k]] = fill_colour;
     RK_TRY(add_lamp(lights, pixels, count));
     for (uint64_t i = 0; i < AMBIENT_RAYS; i++)
         RK_TRY(add_sky(lights, (uint64_t)sample * AMBIENT_RAYS + i, pixels, count));
+    return RK_OK;
+}
+
+static rk_status share_in_shadow(const lighting *lights, block *pixels, double *share)
+{
+    size_t count = list_surfaces(pixels);
+    RK_TRY(add_lamp(lights, pixels, count));
+    *share = 0;
+    for (size_t k = 0; k < count; k++)
+        *share += pixels->occluded[k] ? 1.0 / (double)count : 0;
+    return RK_OK;
+}
+
+rk_status place_lamp(const camera *view, double depth, block *scratch, lighting *lights)
+{
+    lights->up = view->up;
+    lights->ambient_reach = 0.25 * depth;
+    for (uint32_t i = 0; i < BLOCK_PIXELS; i++)
+        scratch->rays[i] = camera_ray(view, spread(i, 0), spread(i, 1));
+    rk_trace_options options = {.outputs = surface_outputs(scratch)};
+    RK_TRY(
+        rk_trace_closest64(lights->ctx, lights->root, scratch->rays, scratch->hits, BLOCK_PIXELS, &options));
+    double shadowed = 1;
+    for (int attempt = 0; attempt < LAMP_ATTEMPTS && shadowed > MOST_IN_SHADOW; attempt++) {
+        double distance = depth * pow(0.8, attempt);
+        lights->lamp = moved(moved(view->eye, view->above, 0.7 * distance), view->right,
+                             (attempt % 2 ? 0.6 : -0.6) * distance);
+        RK_TRY(share_in_shadow(lights, scratch, &shadowed));
+    }
     return RK_OK;
 }

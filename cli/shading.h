@@ -30,8 +30,15 @@ typedef struct {
     uint64_t ray_count;
 } block;
 
-/* Hangs the lamp above and to the left of the camera, but within its room. `depth` is typical of the view. */
-rk_status place_lamp(const camera *view, double depth, lighting *lights);
+static inline rk_hit_outputs surface_outputs(block *pixels)
+{
+    return (rk_hit_outputs){
+        .positions = pixels->positions, .normals = *pixels->normals, .offsets = pixels->offsets};
+}
+
+/* Hangs the lamp above and beside the camera, as far off as leaves most of the view lit. `depth` is typical
+ * of the view. */
+rk_status place_lamp(const camera *view, double depth, block *scratch, lighting *lights);
 
 /* Sets the linear colours of the samples that hit. */
 rk_status shade_block(const lighting *lights, uint32_t sample, block *pixels);

@@ -22,17 +22,50 @@ static region region_in_world(const rk_box *box, const rk_placement *place)
     return made;
 }
 
+/* Sets *is_empty for an instance that holds nothing. */
+static rk_status get_instance(const session *self, uint32_t index, rk_placement *place, rk_mesh_info *mesh,
+                              bool *is_empty)
+{
+    *is_empty = true;
+    RK_TRY(rk_scene_get_placement(self->scene, index, place));
+    if (place->mesh == RK_NONE)
+        return RK_OK;
+    RK_TRY(rk_scene_get_mesh(self->scene, place->mesh, mesh));
+    *is_empty = mesh->bounds.min[0] > mesh->bounds.max[0];
+    return RK_OK;
+}
+
+rk_status tighten_bounds(const session *self, rk_scene_info *scene)
+{
+    for (int axis = 0; axis < 3; axis++) {
+        scene->min[axis] = INFINITY;
+        scene->max[axis] = -INFINITY;
+    }
+    for (uint32_t i = 0; i < scene->instance_count; i++) {
+        rk_placement place;
+        rk_mesh_info mesh;
+        bool is_empty;
+        RK_TRY(get_instance(self, i, &place, &mesh, &is_empty));
+        if (is_empty)
+            continue;
+        region held = region_in_world(&mesh.bounds, &place);
+        for (int axis = 0; axis < 3; axis++) {
+            scene->min[axis] = fmin(scene->min[axis], held.centre.at[axis] - held.half.at[axis]);
+            scene->max[axis] = fmax(scene->max[axis], held.centre.at[axis] + held.half.at[axis]);
+        }
+    }
+    return RK_OK;
+}
+
 /* Cuts the instance's tree as deep as its share of the regions allows. */
 static rk_status add_instance(const session *self, uint32_t index, const rk_scene_info *scene, list *boxes,
                               survey *out)
 {
     rk_placement place;
     rk_mesh_info mesh;
-    RK_TRY(rk_scene_get_placement(self->scene, index, &place));
-    if (place.mesh == RK_NONE)
-        return RK_OK;
-    RK_TRY(rk_scene_get_mesh(self->scene, place.mesh, &mesh));
-    if (!(mesh.bounds.min[0] <= mesh.bounds.max[0]))
+    bool is_empty;
+    RK_TRY(get_instance(self, index, &place, &mesh, &is_empty));
+    if (is_empty)
         return RK_OK;
     double share = MOST_REGIONS * (double)mesh.primitive_count /
                    (double)(scene->instanced_triangles + scene->instanced_boxes);
@@ -90,6 +123,7 @@ rk_status survey_scene(const session *self, survey *out)
 {
     rk_scene_info scene;
     RK_TRY(rk_scene_get_info(self->scene, &scene));
+    RK_TRY(tighten_bounds(self, &scene));
     out->bounds = region_between(vector_of(scene.min), vector_of(scene.max));
     list boxes = {0};
     rk_status status = RK_OK;

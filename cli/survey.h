@@ -21,6 +21,9 @@ typedef struct {
     vector median;
 } survey;
 
+/* Replaces the bounds, which the library pads, by those of the meshes' boxes in the world. */
+rk_status tighten_bounds(const session *self, rk_scene_info *scene);
+
 /* The caller frees the regions, after a failure too. */
 rk_status survey_scene(const session *self, survey *out);
 

@@ -1,6 +1,7 @@
 /* The container of a glTF 2.0 file, as JSON or GLB, and what it requires of a reader. */
 #include "import/gltf.h"
 #include "import/text.h"
+#include "import/uri.h"
 
 enum {
     GLB_HEADER_SIZE = 12,
@@ -8,6 +9,11 @@ enum {
     CHUNK_JSON = 0x4E4F534A,  /* "JSON" */
     CHUNK_BINARY = 0x004E4942 /* "BIN" */
 };
+
+#define DRACO "KHR_draco_mesh_compression"
+
+static const char *const geometry_extensions[] = {"KHR_mesh_quantization", "EXT_mesh_gpu_instancing",
+                                                  "EXT_meshopt_compression"};
 
 static size_t load_word(const uint8_t *at)
 {
@@ -56,18 +62,43 @@ static rk_status parse_json(gltf_span json, json_t **root)
 
 static bool is_understood(const char *extension)
 {
-    static const char *const read[] = {"KHR_mesh_quantization", "EXT_mesh_gpu_instancing",
-                                       "EXT_meshopt_compression"};
     static const char *const only_for_looks[] = {"_materials_", "_texture_",   "_lights_", "_technique",
                                                  "_packing_",   "_animation_", "_xmp",     "_audio"};
-    for (size_t i = 0; i < RK_COUNT_OF(read); i++)
-        if (strcmp(extension, read[i]) == 0)
+    for (size_t i = 0; i < RK_COUNT_OF(geometry_extensions); i++)
+        if (strcmp(extension, geometry_extensions[i]) == 0)
             return true;
     const char *after_vendor = extension + strcspn(extension, "_");
     for (size_t i = 0; i < RK_COUNT_OF(only_for_looks); i++)
         if (strncmp(after_vendor, only_for_looks[i], strlen(only_for_looks[i])) == 0)
             return true;
     return false;
+}
+
+static bool lists_extension(const json_t *root, const char *array, const char *extension)
+{
+    const json_t *names = json_object_get(root, array);
+    for (size_t i = 0; i < json_array_size(names); i++) {
+        const char *name = json_string_value(json_array_get(names, i));
+        if (name && strcmp(name, extension) == 0)
+            return true;
+    }
+    return false;
+}
+
+/* Assimp decodes Draco. It would misread our other extensions, and follow any URI. */
+static rk_status read_with_draco(gltf *file)
+{
+    for (size_t i = 0; i < RK_COUNT_OF(geometry_extensions); i++)
+        if (lists_extension(file->root, "extensionsUsed", geometry_extensions[i]))
+            return RK_FAIL(RK_UNSUPPORTED, "it cannot be read together with %s", geometry_extensions[i]);
+    for (size_t i = 0; i < gltf_count(file, "buffers"); i++) {
+        const char *uri = gltf_string(json_array_get(json_object_get(file->root, "buffers"), i), "uri", NULL);
+        if (uri)
+            TRY_AT(open_uri(file->out->path, uri, &file->buffers[i]), "buffers[%zu]", i);
+    }
+    if (gltf_count(file, "skins"))
+        RK_TRY(model_warn(file->out, "skins are left out of a file that is compressed with Draco"));
+    return read_with_assimp(file->out, NULL, 0);
 }
 
 static rk_status check_requirements(const json_t *root)
@@ -78,7 +109,7 @@ static rk_status check_requirements(const json_t *root)
     const json_t *required = json_object_get(root, "extensionsRequired");
     for (size_t i = 0; i < json_array_size(required); i++) {
         const char *name = json_string_value(json_array_get(required, i));
-        if (name && !is_understood(name))
+        if (name && !is_understood(name) && strcmp(name, DRACO) != 0)
             return RK_FAIL(RK_UNSUPPORTED, "it requires the extension %.100s, which is not supported", name);
     }
     return RK_OK;
@@ -97,12 +128,15 @@ static rk_status read_document(gltf *file)
     if (!file->buffers || !file->views || !file->reals || !file->indices || !file->nodes ||
         !file->mesh_numbers)
         return RK_OUT_OF_MEMORY;
-    return gltf_place_scene(file);
+    if (!lists_extension(file->root, "extensionsRequired", DRACO))
+        return gltf_place_scene(file);
+    TRY_AT(read_with_draco(file), "%s", DRACO);
+    return RK_OK;
 }
 
 rk_status read_gltf(model *out, const uint8_t *bytes, size_t size)
 {
-    gltf file = {.out = out, .bytes_read = size};
+    gltf file = {.out = out};
     gltf_span json = {.bytes = bytes, .size = size};
     if (size >= 4 && memcmp(bytes, "glTF", 4) == 0)
         RK_TRY(split_glb(json, &json, &file.binary_chunk));

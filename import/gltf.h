@@ -35,7 +35,6 @@ typedef struct {
     model *out;
     json_t *root;
     gltf_span binary_chunk;
-    size_t bytes_read; /* of the file and its buffers */
     source *buffers;
     gltf_span *views;
     gltf_array *reals, *indices; /* for each accessor */

@@ -122,9 +122,9 @@ static rk_status find_elements(gltf *file, const json_t *accessor, size_t count,
         return RK_FAIL(RK_LIMIT, "count is %zu; the limit is %u", count, UINT32_MAX);
     if (json_object_get(accessor, "bufferView"))
         return locate(file, accessor, count, width, from);
-    if (count > file->bytes_read + FREE_ZEROS)
+    if (count > 4 * file->out->input_size + FREE_ZEROS)
         return RK_FAIL(RK_LIMIT, "it has no bufferView, and claims %zu elements in a file of %zu bytes",
-                       count, file->bytes_read);
+                       count, (size_t)file->out->input_size);
     return RK_OK;
 }
 

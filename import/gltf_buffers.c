@@ -13,7 +13,7 @@ static rk_status load_buffer(gltf *file, const json_t *buffer, size_t index, glt
     source *loaded = &file->buffers[index];
     if (uri && !loaded->bytes) {
         RK_TRY(open_uri(file->out->path, uri, loaded));
-        file->bytes_read += loaded->size;
+        file->out->input_size += loaded->size;
     }
     if (!uri && (index != 0 || !file->binary_chunk.bytes))
         return RK_FAIL(RK_BAD_FORMAT, "it has no uri, and is not a GLB's binary chunk");
@@ -91,7 +91,7 @@ static rk_status decompress(gltf *file, const json_t *compression, gltf_span *ou
     RK_TRY(decode_meshopt(gltf_string(compression, "mode", ""), packed, count, data));
     RK_TRY(unfilter(gltf_string(compression, "filter", "NONE"), data, count, packed.stride));
     *out = (gltf_span){.bytes = data, .size = count * packed.stride};
-    file->bytes_read += out->size;
+
     return RK_OK;
 }
 

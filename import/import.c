@@ -14,6 +14,10 @@ static model_reader *reader_for(const char *path)
     for (size_t i = 0; i < RK_COUNT_OF(formats); i++)
         if (path_has_extension(path, formats[i].extension))
             return formats[i].read;
+    static const char *const assimp_extensions[] = {".fbx", ".dae", ".zae", ".3ds", ".3mf", ".amf"};
+    for (size_t i = 0; i < RK_COUNT_OF(assimp_extensions); i++)
+        if (path_has_extension(path, assimp_extensions[i]))
+            return read_with_assimp;
     return NULL;
 }
 
@@ -34,7 +38,8 @@ static bool has_triangles(const rk_scene_desc *scene)
 static rk_status finish(model *out)
 {
     if (out->non_surfaces)
-        RK_TRY(model_warn(out, "left out %" PRIu64 " points, lines or curves", out->non_surfaces));
+        RK_TRY(model_warn(out, "points, lines and curves are left out (%" PRIu64 " of them)",
+                          out->non_surfaces));
     RK_TRY(list_append(&out->warnings, "", 1));
     const char *warnings = out->warnings.data;
     out->result.warnings = warnings;
@@ -45,7 +50,7 @@ static rk_status finish(model *out)
                         .placement_count = (uint32_t)LIST_COUNT(out->placements, rk_placement)};
     if (has_triangles(&out->result.scene))
         return RK_OK;
-    return RK_FAIL(RK_BAD_GEOMETRY, "the file has no triangles%s%.*s", *warnings ? ": " : "",
+    return RK_FAIL(RK_BAD_GEOMETRY, "the file has no triangles%s%.*s", *warnings ? "; " : "",
                    (int)strcspn(warnings, "\n"), warnings);
 }
 
@@ -53,7 +58,8 @@ static rk_status read_model(model *out, const void *bytes, size_t size)
 {
     model_reader *read = reader_for(out->path);
     if (!read)
-        return RK_FAIL(RK_UNRECOGNIZED, "the name does not end in .obj, .ply, .stl, .off, .gltf or .glb");
+        return RK_FAIL(RK_UNRECOGNIZED, "the name does not end as a mesh file's does: .obj, .ply, .stl, "
+                                        ".off, .gltf, .glb, .fbx, .dae, .zae, .3ds, .3mf or .amf");
     if (size == 0)
         return RK_FAIL(RK_TRUNCATED, "the file is empty, so it has no triangles");
     RK_TRY(read(out, bytes, size));
@@ -67,6 +73,7 @@ rk_status import_memory(const char *path, const void *bytes, size_t size, import
     if (!made)
         return RK_FAIL(RK_OUT_OF_MEMORY, "%s: out of memory", path);
     made->path = path;
+    made->input_size = size;
     rk_status status = read_model(made, bytes, size);
     if (status != RK_OK) {
         import_free(&made->result);

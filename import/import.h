@@ -16,7 +16,7 @@ typedef struct import_model {
 rk_status import_file(const char *path, import_model **out);
 
 /* The same for a file's bytes, which the model does not refer to. Files that they name are looked for
- * beside `path`. */
+ * beside `path`, and assimp reads its formats from there. */
 rk_status import_memory(const char *path, const void *bytes, size_t size, import_model **out);
 
 /* Whether the path ends as those of mesh files do. */

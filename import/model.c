@@ -5,8 +5,21 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+static rk_status spend(model *out, uint64_t count, size_t size)
+{
+    uint64_t limit = FREE_MODEL_SIZE + MAX_MODEL_GROWTH * out->input_size;
+    if (!rk_fits(limit, out->used_size, count, size))
+        return RK_FAIL(RK_LIMIT,
+                       "the model would take over %" PRIu64 " bytes, the limit for files of %" PRIu64, limit,
+                       out->input_size);
+    out->used_size += count * size;
+    return RK_OK;
+}
+
 void *model_allocate(model *out, uint64_t count, size_t size)
 {
+    if (spend(out, count, size) != RK_OK)
+        return NULL;
     list block = {.data = calloc(RK_MAX(count, 1), size)};
     void *memory = block.data;
     if (!memory)
@@ -41,6 +54,7 @@ rk_status model_add_placement(model *out, const rk_placement *placement)
 {
     if (LIST_COUNT(out->placements, rk_placement) == RK_MAX_INSTANCES)
         return RK_FAIL(RK_LIMIT, "there are more than %u instances", RK_MAX_INSTANCES);
+    RK_TRY(spend(out, 1, sizeof *placement));
     return list_append(&out->placements, placement, sizeof *placement);
 }
 

@@ -13,8 +13,13 @@ typedef struct {
     list placements; /* of rk_placement */
     list blocks;     /* of pointers, freed with the model */
     list warnings;
-    uint64_t non_surfaces; /* how many points, lines and curves were left out */
+    uint64_t non_surfaces;          /* how many points, lines and curves were left out */
+    uint64_t input_size, used_size; /* of the files read, and of what model_allocate and placements took */
 } model;
+
+/* Parts of a file may refer to the same data again and again. A model may take this much memory, and this
+ * many times its files' size more, so that a small file cannot fill the machine. */
+enum { FREE_MODEL_SIZE = 256 << 20, MAX_MODEL_GROWTH = 256 };
 
 /* Zeroed memory that lasts as long as the model. On NULL the message is set: return RK_OUT_OF_MEMORY. */
 void *model_allocate(model *out, uint64_t count, size_t size);
@@ -32,6 +37,6 @@ __attribute__((format(printf, 2, 3))) rk_status model_warn(model *out, const cha
 rk_status check_mesh_size(uint64_t vertex_count, uint64_t triangle_count);
 
 typedef rk_status model_reader(model *out, const uint8_t *bytes, size_t size);
-model_reader read_obj, read_ply, read_stl, read_off, read_gltf;
+model_reader read_obj, read_ply, read_stl, read_off, read_gltf, read_with_assimp;
 
 #endif

@@ -94,7 +94,9 @@ static rk_status read_list(ply_reader *ply, const ply_property *property)
 {
     double value;
     RK_TRY(read_value(ply, property->length_type, &value));
-    if (!is_whole_below(value, bytes_left(ply) + 1))
+    if (!is_whole_below(value, INT64_MAX))
+        return RK_FAIL(RK_BAD_FORMAT, "a list cannot have %g items", value);
+    if (value > (double)bytes_left(ply))
         return RK_FAIL(RK_TRUNCATED, "a list claims %.17g items, but %zu bytes are left", value,
                        bytes_left(ply));
     uint64_t length = (uint64_t)value;
