@@ -12,7 +12,7 @@ typedef struct {
 RK_INLINE uint32_t sample_step(const rk_tree *tree, uint32_t count)
 {
     static const uint32_t samples[] = {
-        [RK_QUALITY_FAST] = 32, [RK_QUALITY_DEFAULT] = 256, [RK_QUALITY_BEST] = 8192};
+        [RK_QUALITY_FAST] = 32, [RK_QUALITY_DEFAULT] = 256, [RK_QUALITY_BEST] = RK_MAX_PRIMITIVES};
     return count / samples[tree->quality] | 1;
 }
 
@@ -24,6 +24,15 @@ RK_INLINE vector_box bound_centres(const rk_piece *pieces, uint32_t count, uint3
         centres = max8(centres, box - SHUFFLE(box, box, 4, 5, 6, 7, 0, 1, 2, 3));
     }
     return centres;
+}
+
+RK_INLINE void clear_bins(bin_set *bins)
+{
+    RK_UNROLLED_FOR (int axis = 0; axis < 3; axis++) {
+        RK_UNROLLED_FOR (int bin = 0; bin < BINS; bin++)
+            bins->box[axis][bin] = empty_box();
+        *(int8 *)bins->count[axis] = *(int8 *)(bins->count[axis] + 8) = splat_int(0);
+    }
 }
 
 RK_INLINE void add_to_bins(bin_set *bins, const rk_piece *piece, float4 start, float4 scale)
@@ -41,11 +50,7 @@ RK_INLINE void add_to_bins(bin_set *bins, const rk_piece *piece, float4 start, f
 RK_INLINE uint32_t fill_bins(bin_set *bins, const rk_piece *pieces, uint32_t count, uint32_t step,
                              float4 start, float4 scale)
 {
-    for (int axis = 0; axis < 3; axis++)
-        RK_UNROLLED_FOR (int bin = 0; bin < BINS; bin++) {
-            bins->box[axis][bin] = empty_box();
-            bins->count[axis][bin] = 0;
-        }
+    clear_bins(bins);
     /* Neighbours share bins, so taking two runs at once halves the waiting on them. */
     uint32_t samples = (count - 1) / step + 1, half = samples / 2 * step;
     for (uint32_t i = 0; i < half; i += step) {

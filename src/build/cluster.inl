@@ -118,6 +118,19 @@ RK_INLINE void sort_cluster(cluster *c, uint32_t count, vector_box all)
     }
 }
 
+/* The error of a hit grows with the whole triangle (format/boxes.h). The last term outweighs the rounding. */
+static void pad_part(cluster *c, uint32_t member)
+{
+    vector_box whole = empty_box(), part = c->box[member];
+    for (uint32_t half = 0; half <= (c->flags[member] & RK_PIECE_PAIR); half++)
+        for (int corner = 0; corner < 3; corner++)
+            whole = max8(whole, point_box(c->position[c->corners[member][half][corner]]));
+    rk_box bounds = rk_record_box(&whole);
+    float pad = rk_box_pad(&bounds);
+    part += (float8){pad, pad, pad, 0, pad, pad, pad, 0};
+    c->box[member] = part + max8(part, -part) * 0x1p-22f;
+}
+
 __attribute__((noinline)) static void load_cluster(cluster *c, const rk_tree *tree, const rk_piece *pieces,
                                                    uint32_t count)
 {
@@ -135,10 +148,14 @@ __attribute__((noinline)) static void load_cluster(cluster *c, const rk_tree *tr
         weld_cluster(c, tree, count, true);
     else
         weld_cluster(c, tree, count, false);
+    for (uint32_t i = 0; tree->spare_count && i < count; i++)
+        if (c->flags[i] & RK_PIECE_SPLIT)
+            pad_part(c, i);
 }
 
-RK_INLINE bool fits_in_leaf(const cluster *c, const uint8_t *members, uint32_t count)
+RK_INLINE bool fits_in_leaf(const cluster *c, const uint8_t *members, uint32_t count, float *area)
 {
+    vector_box box = empty_box();
     if (count > RK_LEAF_TRIANGLES)
         return false;
     vertex_set uses = {0, 0};
@@ -146,7 +163,9 @@ RK_INLINE bool fits_in_leaf(const cluster *c, const uint8_t *members, uint32_t c
     for (uint32_t i = 0; i < count; i++) {
         uses = unite(uses, c->uses[members[i]]);
         load += c->load[members[i]];
+        box = max8(box, c->box[members[i]]);
     }
+    *area = half_area(box);
     return load <= RK_LEAF_TRIANGLES && count_vertices(uses) <= RK_LEAF_VERTICES;
 }
 
@@ -188,15 +207,17 @@ RK_INLINE float8 estimate_leaves(const sweep_side *side, uint32_t first)
 {
     int8 vertices = *(const int8 *)&side->vertices[first], load = *(const int8 *)&side->load[first];
     float8 needed = max8(to_floats(vertices - 4) * (1 / 11.0f), to_floats(load) * (1 / 15.0f));
-    float8 several = max8(needed * 0.7f + to_floats(truncate8(needed + 0.999f)) * 0.3f + 0.2f, splat(2));
+    float8 several = max8(needed + 0.3f, splat(2));
     return (float8)choose(less_int(max_int(vertices, load), splat_int(17)), (int8)splat(1), (int8)several);
 }
 
 typedef struct {
     uint32_t axis, left_count;
+    float cost;
 } cluster_split;
 
-RK_INLINE cluster_split sweep(const cluster *c, uint32_t first, uint32_t count, bool instances)
+RK_INLINE cluster_split sweep(const cluster *c, uint32_t first, uint32_t count, bool instances,
+                              float leaf_cost)
 {
     sweep_side sides[3][2];
     for (int axis = 0; axis < 3; axis++)
@@ -209,20 +230,20 @@ RK_INLINE cluster_split sweep(const cluster *c, uint32_t first, uint32_t count, 
             float8 on_left = instances ? to_floats(place + 1) : estimate_leaves(left, group);
             float8 on_right =
                 instances ? to_floats((int32_t)count - 1 - place) : estimate_leaves(right, group);
-            float8 cost =
-                half_areas(left->extent + group) * on_left + half_areas(right->extent + group) * on_right;
+            float8 cost = (half_areas(left->extent + group) + leaf_cost) * on_left +
+                          (half_areas(right->extent + group) + leaf_cost) * on_right;
             int8 price = ((int8)cost & -4 * CLUSTER_PIECES) | (place + CLUSTER_PIECES * axis);
             best = min_int(best, (price | unused) & INT32_MAX);
         }
     }
     uint32_t least = (uint32_t)least_lane(best);
-    return (cluster_split){least / CLUSTER_PIECES % 4, least % CLUSTER_PIECES + 1};
+    return (cluster_split){least / CLUSTER_PIECES % 4, least % CLUSTER_PIECES + 1, rk_bits_float(least)};
 }
 
-__attribute__((noinline)) static cluster_split find_cluster_split(const cluster *c, uint32_t first,
-                                                                  uint32_t count, bool instances)
+__attribute__((noinline)) static cluster_split
+find_cluster_split(const cluster *c, uint32_t first, uint32_t count, bool instances, float leaf_cost)
 {
-    return instances ? sweep(c, first, count, true) : sweep(c, first, count, false);
+    return instances ? sweep(c, first, count, true, 0) : sweep(c, first, count, false, leaf_cost);
 }
 
 /* Parts the other two orders as the split parts its own. */

@@ -52,6 +52,7 @@ static rk_status gather_from_mesh(const rk_tree *tree, const rk_mesh_view *sourc
     uint32_t last_is_alone = false;
     rk_piece *out = state->next;
     vector_box bounds = state->bounds;
+
     for (uint32_t primitive = first; primitive < end; primitive++) {
         uint32_t id = mesh.first_id + primitive;
         if (RK_RARELY(!load_triangle(&mesh, primitive, &next))) {
@@ -71,10 +72,12 @@ static rk_status gather_from_mesh(const rk_tree *tree, const rk_mesh_view *sourc
         last_is_alone = !joins;
         out += last_is_alone;
         bounds = max8(bounds, next.box);
+
         last = next;
     }
     state->next = out;
     state->bounds = bounds;
+
     return RK_OK;
 }
 

@@ -30,6 +30,11 @@ static vertex_format find_vertex_format(uint32_t number)
     return formats[number < RK_COUNT_OF(formats) ? number : 0];
 }
 
+uint32_t rk_vertex_size(uint32_t format)
+{
+    return find_vertex_format(format).size;
+}
+
 static rk_status check_flags(const rk_build_inputs *inputs)
 {
     uint32_t flags = inputs->flags;
@@ -51,7 +56,7 @@ static uint32_t corner_count(const rk_triangles *triangles)
     return triangles->index_format == RK_INDEX_NONE ? triangles->vertex_count : triangles->index_count;
 }
 
-static uint64_t primitive_count(const rk_geometry *geometry)
+uint64_t rk_geometry_primitive_count(const rk_geometry *geometry)
 {
     return geometry->type == RK_GEOMETRY_BOXES ? geometry->boxes.count
                                                : corner_count(&geometry->triangles) / 3;
@@ -100,10 +105,10 @@ static rk_status check_geometries(const rk_build_inputs *inputs, rk_build_shape 
         rk_status status = check_geometry(geometry, rk_input_geometry(inputs, 0));
         if (status != RK_OK)
             return RK_FAIL(status, "geometry %u: %s", i, rk_last_error());
-        if (primitive_count(geometry) > RK_MAX_PRIMITIVES - shape->item_count)
+        if (rk_geometry_primitive_count(geometry) > RK_MAX_PRIMITIVES - shape->item_count)
             return RK_FAIL(RK_LIMIT, "geometry %u takes the BLAS past its limit of %u primitives", i,
                            RK_MAX_PRIMITIVES);
-        shape->item_count += (uint32_t)primitive_count(geometry);
+        shape->item_count += (uint32_t)rk_geometry_primitive_count(geometry);
         if (geometry->type == RK_GEOMETRY_BOXES)
             shape->kind = RK_KIND_BOXES;
     }
@@ -192,7 +197,7 @@ rk_status rk_list_meshes(const rk_build_inputs *inputs, rk_mesh_view *meshes)
         const rk_geometry *geometry = rk_input_geometry(inputs, i);
         rk_mesh_view *mesh = &meshes[i];
         *mesh = (rk_mesh_view){.first_id = next_id,
-                               .count = (uint32_t)primitive_count(geometry),
+                               .count = (uint32_t)rk_geometry_primitive_count(geometry),
                                .flags = (uint8_t)geometry->flags};
         next_id += mesh->count;
         rk_status status = geometry->type == RK_GEOMETRY_BOXES

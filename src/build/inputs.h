@@ -13,6 +13,11 @@ typedef struct rk_build_shape {
     uint32_t item_count, geometry_count;
 } rk_build_shape;
 
+/* The bytes that are read of each vertex; 0 if the format is unknown. */
+uint32_t rk_vertex_size(uint32_t format);
+
+uint64_t rk_geometry_primitive_count(const rk_geometry *geometry);
+
 /* Follows no pointer to vertices, indices, boxes or instances, and lets them be null. */
 rk_status rk_check_inputs(const rk_build_inputs *inputs, rk_build_shape *shape);
 

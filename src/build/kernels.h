@@ -22,8 +22,16 @@ struct rk_build_kernels {
     /* Puts the pieces on the left first, and returns their count. */
     uint32_t (*partition)(rk_piece *pieces, uint32_t count, const rk_plane *plane);
 
+    /* Splits a span of at least two pieces on this thread. It may cut pieces, unless it is to split evenly.
+     */
+    void (*split_span)(const rk_tree *tree, rk_span span, bool evenly, rk_span sides[2]);
+
     /* Returns the link to the subtree, whose records overwrite the span's pieces. */
     uint32_t (*grow_subtree)(rk_tree *tree, rk_span span, uint32_t worker);
+
+    /* Moves subtrees about among the largest `room`, with an rk_movable and 8 bytes of the workspace for
+     * each. */
+    rk_status (*reinsert)(rk_tree *tree, uint32_t room, uint32_t passes);
 
     /* Fills in a branch, given its children. */
     void (*join)(const rk_tree *tree, rk_branch *branch, uint32_t left, uint32_t right);

@@ -7,12 +7,16 @@
 #include "build/collapse.inl"
 #include "build/gather.inl"
 #include "build/refit.inl"
+#include "build/reinsert.inl"
+#include "build/spatial.inl"
 #include "build/subtree.inl"
 
 const rk_build_kernels RK_BUILD_KERNELS = {.gather = gather,
                                            .find_plane = find_plane,
                                            .partition = partition,
                                            .grow_subtree = grow_subtree,
+                                           .split_span = split_span,
+                                           .reinsert = reinsert,
                                            .join = join,
                                            .make_node = make_node,
                                            .refit_nodes = refit_nodes,

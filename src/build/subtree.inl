@@ -72,9 +72,14 @@ static uint32_t grow_in_cluster(grower *g, rk_span span)
     if (g->instances && span.count <= 2)
         return span.count == 1 ? add_instance(g, members[0])
                                : add_branch(g, add_instance(g, members[0]), add_instance(g, members[1]));
-    if (!g->instances && fits_in_leaf(c, members, span.count))
+    float area = 0;
+    bool fits = !g->instances && fits_in_leaf(c, members, span.count, &area);
+    if (fits && (span.count == 1 || area < 2 * g->tree->leaf_cost || must_split_evenly(g, span)))
         return add_leaf(g, members, span.count);
-    cluster_split split = find_cluster_split(c, span.first, span.count, g->instances);
+    cluster_split split = find_cluster_split(c, span.first, span.count, g->instances, g->tree->node_cost);
+    /* A large leaf is split if it is sparse enough. */
+    if (fits && split.cost + g->tree->leaf_cost >= 0.95f * area)
+        return add_leaf(g, members, span.count);
     if (must_split_evenly(g, span))
         split.left_count = rk_even_share(span.count);
     pay_for_split(g, span.count, split.left_count);
@@ -83,26 +88,20 @@ static uint32_t grow_in_cluster(grower *g, rk_span span)
     return add_branch(g, left, grow_in_cluster(g, rk_right_span(span, split.left_count)));
 }
 
-__attribute__((noinline)) static uint32_t split_span(grower *g, rk_span span)
-{
-    rk_piece *pieces = g->tree->pieces + span.first;
-    rk_plane plane;
-    if (must_split_evenly(g, span) || !find_plane(g->tree, pieces, span.count, &plane))
-        return rk_halve_pieces(pieces, span.count);
-    return partition(pieces, span.count, &plane);
-}
-
 static uint32_t grow_span(grower *g, rk_span span)
 {
     if (span.count <= CLUSTER_PIECES) {
         load_cluster(&g->cluster, g->tree, g->tree->pieces + span.first, span.count);
-        g->freed.end += span.count * sizeof(rk_piece);
-        return grow_in_cluster(g, (rk_span){0, span.count, span.depth});
+        g->freed.end = (char *)(g->tree->pieces + span.first + span.count + span.spare);
+        return grow_in_cluster(g, (rk_span){0, span.count, span.depth, 0});
     }
-    uint32_t left_count = split_span(g, span);
-    pay_for_split(g, span.count, left_count);
-    uint32_t left = grow_span(g, rk_left_span(span, left_count));
-    return add_branch(g, left, grow_span(g, rk_right_span(span, left_count)));
+    rk_span sides[2];
+    split_span(g->tree, span, !g->spare_leaves, sides);
+    g->spare_leaves -= leaves_at_worst(sides[0].count + sides[0].spare) +
+                       leaves_at_worst(sides[1].count + sides[1].spare) -
+                       leaves_at_worst(span.count + span.spare);
+    uint32_t left = grow_span(g, sides[0]);
+    return add_branch(g, left, grow_span(g, sides[1]));
 }
 
 static uint32_t grow_subtree(rk_tree *tree, rk_span span, uint32_t worker)
@@ -113,10 +112,11 @@ static uint32_t grow_subtree(rk_tree *tree, rk_span span, uint32_t worker)
     g.worker = worker;
     g.instances = tree->job->shape.kind == RK_KIND_INSTANCES;
     g.freed = (rk_arena_space){(char *)pieces, (char *)pieces};
-    uint32_t primitives = span.count;
+    uint32_t primitives = span.count + span.spare;
     for (uint32_t i = 0; i < span.count; i++)
         primitives += pieces[i].flags & RK_PIECE_PAIR;
-    g.spare_leaves =
-        g.instances ? span.count : rk_leaves_allowed(primitives, 1) - leaves_at_worst(span.count);
+    g.spare_leaves = g.instances
+                         ? span.count
+                         : rk_leaves_allowed(primitives, 1) - leaves_at_worst(span.count + span.spare);
     return grow_span(&g, span);
 }

@@ -10,8 +10,8 @@ enum { LEAST_SUBTREE = 2048, MOST_SUBTREE = 1 << 18, WANTED_SUBTREES = 128 };
 typedef struct {
     rk_span span;
     rk_plane plane;
-    uint32_t left_count; /* 0 until it is split */
-    uint32_t children;   /* the first of two, or 0 for a subtree */
+    bool is_split;
+    uint32_t children; /* the first of two, or 0 for a subtree */
     uint32_t link;
 } top_node;
 
@@ -115,15 +115,26 @@ rk_status rk_close_gaps(rk_tree *tree)
     return rk_run_tasks(tree->job, t.exchange_count, NULL, move_pieces, &t);
 }
 
+static void set_children(const top *t, top_node *node, rk_span left, rk_span right)
+{
+    t->nodes[node->children] = (top_node){.span = left};
+    t->nodes[node->children + 1] = (top_node){.span = right};
+    node->is_split = true;
+}
+
+/* A span that needs more than a plane is split here, on one thread. */
 static rk_status choose_plane(void *argument, size_t index, uint32_t worker)
 {
     (void)worker;
     const top *t = argument;
     top_node *node = &t->nodes[t->queue[index]];
-    rk_piece *pieces = t->tree->pieces + node->span.first;
-    if (rk_must_halve(t->tree, node->span.count, node->span.depth) ||
-        !t->tree->job->kernels->find_plane(t->tree, pieces, node->span.count, &node->plane))
-        node->left_count = rk_halve_pieces(pieces, node->span.count);
+    const rk_build_kernels *kernels = t->tree->job->kernels;
+    rk_span span = node->span, sides[2];
+    if (!span.spare && !rk_must_halve(t->tree, span.count, span.depth) &&
+        kernels->find_plane(t->tree, t->tree->pieces + span.first, span.count, &node->plane))
+        return RK_OK;
+    kernels->split_span(t->tree, span, false, sides);
+    set_children(t, node, sides[0], sides[1]);
     return RK_OK;
 }
 
@@ -142,7 +153,7 @@ static void list_blocks(top *t)
     t->block_count = 0;
     for (uint32_t i = 0; i < t->queue_count; i++) {
         const top_node *node = &t->nodes[t->queue[i]];
-        for (uint32_t at = 0; !node->left_count && at < node->span.count; at += RK_CHUNK)
+        for (uint32_t at = 0; !node->is_split && at < node->span.count; at += RK_CHUNK)
             t->blocks[t->block_count++] = (block){
                 node->span.first + at, RK_MIN(node->span.count - at, RK_CHUNK), 0, (uint32_t)t->queue[i]};
     }
@@ -153,10 +164,11 @@ static void list_exchanges(top *t)
     t->exchange_count = 0;
     for (uint32_t first = 0; first < t->block_count;) {
         top_node *node = &t->nodes[t->blocks[first].node];
-        uint32_t count = rk_chunk_count(node->span.count);
+        uint32_t count = rk_chunk_count(node->span.count), left_count = 0;
         for (uint32_t i = first; i < first + count; i++)
-            node->left_count += t->blocks[i].left_count;
-        plan_exchanges(t, t->blocks + first, count, node->span.first + node->left_count);
+            left_count += t->blocks[i].left_count;
+        plan_exchanges(t, t->blocks + first, count, node->span.first + left_count);
+        set_children(t, node, rk_left_span(node->span, left_count), rk_right_span(node->span, left_count));
         first += count;
     }
 }
@@ -164,18 +176,15 @@ static void list_exchanges(top *t)
 static rk_status split_queued_spans(top *t)
 {
     const rk_build_job *job = t->tree->job;
+    for (uint32_t i = 0; i < t->queue_count; i++) {
+        t->nodes[t->queue[i]].children = t->node_count;
+        t->node_count += 2;
+    }
     RK_TRY(rk_run_tasks(job, t->queue_count, NULL, choose_plane, t));
     list_blocks(t);
     RK_TRY(rk_run_tasks(job, t->block_count, NULL, partition_block, t));
     list_exchanges(t);
-    RK_TRY(rk_run_tasks(job, t->exchange_count, NULL, exchange_pieces, t));
-    for (uint32_t i = 0; i < t->queue_count; i++) {
-        top_node *node = &t->nodes[t->queue[i]];
-        node->children = t->node_count;
-        t->nodes[t->node_count++] = (top_node){.span = rk_left_span(node->span, node->left_count)};
-        t->nodes[t->node_count++] = (top_node){.span = rk_right_span(node->span, node->left_count)};
-    }
-    return RK_OK;
+    return rk_run_tasks(job, t->exchange_count, NULL, exchange_pieces, t);
 }
 
 static rk_status split_large_spans(top *t)
@@ -223,7 +232,7 @@ rk_status rk_grow_top(rk_tree *tree)
 {
     uintptr_t workspace = (uintptr_t)tree->workspace;
     top t = carve_top(tree, tree->piece_count, &workspace);
-    t.nodes[t.node_count++] = (top_node){.span = {0, tree->piece_count, 0}};
+    t.nodes[t.node_count++] = (top_node){.span = {0, tree->piece_count, 0, tree->spare_count}};
     if (tree->piece_count > LEAST_SUBTREE)
         RK_TRY(split_large_spans(&t));
     queue_subtrees(&t);

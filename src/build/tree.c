@@ -1,5 +1,6 @@
 #include "build/tree.h"
 
+#include "build/kernels.h"
 #include "build/top.h"
 
 /* The most that a leaf takes for itself, with its padding, and for each primitive. */
@@ -12,16 +13,34 @@ static rk_quality quality_of(uint32_t flags)
                                                 : RK_QUALITY_DEFAULT;
 }
 
+/* Cutting a pair adds two triangles, so this keeps within the format's budget. */
+static uint32_t cuts_allowed(const rk_build_shape *shape, uint32_t primitives)
+{
+    bool cuts = shape->kind == RK_KIND_TRIANGLES && quality_of(shape->flags) == RK_QUALITY_BEST &&
+                !(shape->flags & RK_BUILD_ALLOW_UPDATE);
+    return cuts ? primitives / (2 * RK_SPLIT_BUDGET_DIVISOR) : 0;
+}
+
+/* Nearly all that reinsertion gains is among the largest subtrees. */
+static uint32_t movable_count(const rk_build_shape *shape, uint32_t items)
+{
+    rk_quality quality = quality_of(shape->flags);
+    uint32_t share = shape->kind == RK_KIND_INSTANCES ? 2 * items : items / 16;
+    if (quality == RK_QUALITY_BEST)
+        return RK_MIN(RK_MAX(share, RK_MIN(items, 4096)), 1 << 18);
+    return quality == RK_QUALITY_DEFAULT ? RK_MIN(items / 100, 1 << 13) : 0;
+}
+
 rk_tree_limits rk_limit_tree(const rk_build_shape *shape)
 {
-    rk_tree_limits limits = {.pieces = shape->item_count, .leaves = shape->item_count};
+    uint32_t cuts = cuts_allowed(shape, shape->item_count), primitives = shape->item_count + 2 * cuts;
+    rk_tree_limits limits = {.pieces = shape->item_count + cuts, .leaves = shape->item_count};
     if (shape->kind != RK_KIND_INSTANCES) {
         uint32_t per_leaf = LEAF_BYTES + (shape->flags & RK_BUILD_MINIMIZE_MEMORY ? 0 : sizeof(rk_box_grid));
         uint32_t per_primitive =
             PRIMITIVE_BYTES + (shape->flags & RK_BUILD_ALLOW_UPDATE ? SOURCE_INDEX_BYTES : 0);
-        limits.leaves =
-            RK_MIN(limits.pieces, rk_leaves_allowed(limits.pieces, rk_most_subtrees(limits.pieces)));
-        limits.leaf_bytes = (uint64_t)limits.leaves * per_leaf + (uint64_t)limits.pieces * per_primitive;
+        limits.leaves = RK_MIN(limits.pieces, rk_leaves_allowed(primitives, rk_most_subtrees(limits.pieces)));
+        limits.leaf_bytes = (uint64_t)limits.leaves * per_leaf + (uint64_t)primitives * per_primitive;
     }
     limits.nodes = RK_MAX(limits.leaves, 2) - 1;
     return limits;
@@ -41,6 +60,8 @@ void rk_carve_tree(rk_tree *tree, const rk_build_shape *shape, uintptr_t *scratc
         limits.leaf_bytes + limits.leaves * (uint64_t)(sizeof(rk_twig) + 16 + sizeof(rk_branch));
     uint64_t blocks = records / (RK_ARENA_BLOCK - RK_LARGEST_RECORD) + workers;
     uint64_t workspace = RK_MAX(rk_top_workspace_size(limits.pieces), limits.nodes * sizeof(uint32_t));
+    workspace =
+        RK_MAX(workspace, movable_count(shape, shape->item_count) * (sizeof(rk_movable) + sizeof(uint64_t)));
     tree->workers = rk_carve(scratch, workers * sizeof(rk_worker_space));
     tree->chunks = rk_carve(scratch, rk_chunk_count(shape->item_count) * sizeof(rk_gathered));
     tree->workspace = rk_carve(scratch, workspace);
@@ -58,6 +79,28 @@ static void add_up_chunks(rk_tree *tree)
     }
 }
 
+/* About the geometric mean, since a float's bits grow as its logarithm does. The bounds of a scene say
+ * little: cameras stand among its detail, however far its backdrop is. */
+static float typical_area(const rk_tree *tree)
+{
+    uint64_t total = 0, count = 0;
+    for (uint32_t i = 0; i < tree->piece_count; i += (tree->piece_count / 512 + 8) | 1) {
+        rk_box box = rk_record_box(&tree->pieces[i]);
+        uint32_t bits = rk_float_bits(rk_half_area(&box));
+        total += bits;
+        count += bits != 0;
+    }
+    return count ? rk_bits_float((uint32_t)(total / count)) : FLT_MIN;
+}
+
+static void set_costs(rk_tree *tree)
+{
+    float unit = typical_area(tree);
+    tree->node_cost = unit * 8;
+    tree->leaf_cost = unit * 40;
+    tree->cut_cost = unit * 4000;
+}
+
 rk_status rk_grow_tree(rk_tree *tree)
 {
     add_up_chunks(tree);
@@ -65,10 +108,14 @@ rk_status rk_grow_tree(rk_tree *tree)
     if (!tree->piece_count)
         return RK_OK;
     RK_TRY(rk_close_gaps(tree));
-    tree->node_cost = RK_MAX(rk_half_area(&tree->bounds) / (float)tree->active_count, FLT_MIN);
-    tree->arena_used = tree->piece_count * sizeof(rk_piece);
+    set_costs(tree);
+    tree->spare_count = cuts_allowed(&tree->job->shape, tree->active_count);
+    tree->arena_used = (tree->piece_count + tree->spare_count) * sizeof(rk_piece);
     memset(tree->workers, 0, tree->job->threads * sizeof(rk_worker_space));
-    return rk_grow_top(tree);
+    RK_TRY(rk_grow_top(tree));
+    uint32_t room = movable_count(&tree->job->shape, tree->active_count);
+    return room > 8 ? tree->job->kernels->reinsert(tree, room, tree->quality == RK_QUALITY_BEST ? 6 : 3)
+                    : RK_OK;
 }
 
 /* Orders as the piece's centre does. */

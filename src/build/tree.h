@@ -53,6 +53,16 @@ enum {
     RK_LARGEST_RECORD = 480
 };
 
+/* A node of the top of the tree, while subtrees are moved about in it. */
+typedef struct rk_movable {
+    _Alignas(32) float negated_min[3];
+    uint32_t left; /* RK_NONE for a subtree that moves as one */
+    float max[3];
+    uint32_t right;
+    uint32_t parent, link, height;
+    float area;
+} rk_movable;
+
 typedef struct rk_arena_space {
     char *next, *end;
 } rk_arena_space;
@@ -67,10 +77,10 @@ typedef struct rk_tree {
     rk_quality quality;
     bool updatable, sub_boxes;
     uint32_t max_height;
-    float node_cost; /* of a node's memory, in area */
+    float node_cost, leaf_cost, cut_cost; /* the area that must be saved to pay for the memory of one more */
     rk_box bounds;
     rk_piece *pieces; /* the start of the arena */
-    uint32_t piece_count, active_count;
+    uint32_t piece_count, spare_count, active_count;
     struct rk_gathered *chunks;
     uint32_t root; /* RK_NONE if there are no pieces */
 
@@ -82,6 +92,7 @@ typedef struct rk_tree {
 /* Pieces that will be one subtree, below `depth` branches. */
 typedef struct rk_span {
     uint32_t first, count, depth;
+    uint32_t spare; /* free places after them, for the parts of cut pieces */
 } rk_span;
 
 /* A piece is on its left if (min + max - start) * scale < bin on the axis. */
@@ -125,12 +136,12 @@ RK_INLINE void *rk_take_from(rk_arena_space *space, uint32_t size)
 
 RK_INLINE rk_span rk_left_span(rk_span span, uint32_t left_count)
 {
-    return (rk_span){span.first, left_count, span.depth + 1};
+    return (rk_span){span.first, left_count, span.depth + 1, 0};
 }
 
 RK_INLINE rk_span rk_right_span(rk_span span, uint32_t left_count)
 {
-    return (rk_span){span.first + left_count, span.count - left_count, span.depth + 1};
+    return (rk_span){span.first + left_count, span.count - left_count, span.depth + 1, 0};
 }
 
 /* The most leaves that some subtrees may have for these primitives in all. */
@@ -191,6 +202,7 @@ void rk_carve_tree(rk_tree *tree, const rk_build_shape *shape, uintptr_t *scratc
 typedef struct rk_gathered {
     rk_box bounds;
     uint32_t piece_count, active_count;
+
 } rk_gathered;
 
 /* Builds the tree over tree->chunks. */
