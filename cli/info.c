@@ -120,9 +120,9 @@ static void print_count(const char *label, uint64_t count)
     printf("%-19s%s\n", label, with_commas(count).text);
 }
 
-static void print_vector(const char *label, const double vector[3])
+static void print_vector(const char *label, const double xyz[3])
 {
-    printf("%-19s%.9g, %.9g, %.9g\n", label, vector[0], vector[1], vector[2]);
+    printf("%-19s%.9g, %.9g, %.9g\n", label, xyz[0], xyz[1], xyz[2]);
 }
 
 static void print_size(const char *label, uint64_t bytes, const rk_scene_info *scene)

@@ -17,9 +17,9 @@ json_t *name_to_json(const char *name)
     return string;
 }
 
-json_t *vector_to_json(const double vector[3])
+json_t *vector_to_json(const double xyz[3])
 {
-    return json_pack("[fff]", vector[0], vector[1], vector[2]);
+    return json_pack("[fff]", xyz[0], xyz[1], xyz[2]);
 }
 
 rk_status print_json(json_t *value)
