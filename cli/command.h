@@ -23,7 +23,7 @@ struct session {
     rk_scene *scene;
 };
 
-extern const command bake_command, info_command, verify_command, trace_command, render_command,
-    decode_command;
+extern const command bake_command, info_command, verify_command, trace_command, nearest_command,
+    render_command, decode_command;
 
 #endif

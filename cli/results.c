@@ -18,8 +18,11 @@ typedef struct {
 /* Its size is fixed, so that it can be written again once the rows are counted. */
 static void write_npy_header(const results *out)
 {
-    static const char *const codes[] = {
-        [SCALAR_FLOAT32] = "<f4", [SCALAR_INT64] = "<i8", [SCALAR_INT32] = "<i4", [SCALAR_UINT8] = "|u1"};
+    static const char *const codes[] = {[SCALAR_FLOAT32] = "<f4",
+                                        [SCALAR_FLOAT64] = "<f8",
+                                        [SCALAR_INT64] = "<i8",
+                                        [SCALAR_INT32] = "<i4",
+                                        [SCALAR_UINT8] = "|u1"};
     enum { PREFIX_SIZE = 10, LENGTH = NPY_HEADER_SIZE - PREFIX_SIZE };
     const uint8_t prefix[PREFIX_SIZE] = {0x93, 'N', 'U', 'M', 'P', 'Y', 1, 0, LENGTH % 256, LENGTH / 256};
     fwrite(prefix, 1, sizeof prefix, out->stream);
@@ -50,8 +53,9 @@ static rk_status format_piece(void *argument, size_t piece, uint32_t worker)
     for (size_t left = RK_MIN(PIECE_ROWS, round->count - piece * PIECE_ROWS); left; left--) {
         for (const result_column *column = round->out->columns; column->name; column++) {
             double value = load_scalar(cell, column->type, false);
-            at = column->type == SCALAR_FLOAT32 ? write_float(at, (float)value)
-                                                : write_integer(at, (int64_t)value);
+            at = column->type == SCALAR_FLOAT32   ? write_float(at, (float)value)
+                 : column->type == SCALAR_FLOAT64 ? at + snprintf(at, MAX_DECIMAL_LENGTH + 1, "%.17g", value)
+                                                  : write_integer(at, (int64_t)value);
             *at++ = column[1].name ? ',' : '\n';
             cell += scalar_size(column->type);
         }

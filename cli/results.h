@@ -10,7 +10,7 @@
 
 typedef struct {
     const char *name; /* NULL ends a list of columns */
-    scalar_type type; /* SCALAR_FLOAT32, SCALAR_INT64, SCALAR_INT32 or SCALAR_UINT8 */
+    scalar_type type; /* SCALAR_FLOAT32, SCALAR_FLOAT64, SCALAR_INT64, SCALAR_INT32 or SCALAR_UINT8 */
 } result_column;
 
 typedef struct {

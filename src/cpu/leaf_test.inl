@@ -127,7 +127,8 @@ RK_INLINE bool next_crossing(const rk_leaf *leaf, const rk_leaf_hits *hits, uint
 }
 
 /* The procedural boxes of a leaf that a ray may pass through. */
-static uint32_t test_leaf_boxes(const rk_accel *blas, const rk_leaf *leaf, const rk_ray *ray, float limit)
+RK_SHARED_COLD uint32_t test_leaf_boxes(const rk_accel *blas, const rk_leaf *leaf, const rk_ray *ray,
+                                        float limit)
 {
     if (!rk_ray_is_ordinary(ray->origin, ray->direction, blas->reach))
         return low_bits(leaf->count);

@@ -62,6 +62,8 @@ LANEWISE(vf, vf_max, (vf a, vf b), RK_MAX(a[i], b[i]))
 LANEWISE(vi, vi_min, (vi a, vi b), RK_MIN(a[i], b[i]))
 LANEWISE(vi, vi_max, (vi a, vi b), RK_MAX(a[i], b[i]))
 
+LANEWISE(vf, vf_sqrt, (vf v), sqrtf(v[i]))
+
 /* a * b + c, rounded once. */
 LANEWISE(vf, vf_fma, (vf a, vf b, vf c), fmaf(a[i], b[i], c[i]))
 

@@ -25,6 +25,11 @@ RK_INLINE vf vf_max(vf a, vf b)
     return WIDE(max_ps)(a, b);
 }
 
+RK_INLINE vf vf_sqrt(vf v)
+{
+    return WIDE(sqrt_ps)(v);
+}
+
 RK_INLINE vi vi_min(vi a, vi b)
 {
     return (vi)WIDE(min_epi32)((wide_int)a, (wide_int)b);

@@ -1,0 +1,141 @@
+#include "cli/load.h"
+#include "cli/options.h"
+#include "cli/output.h"
+#include "cli/results.h"
+#include "cli/terminal.h"
+#include "import/import.h"
+#include "import/table.h"
+
+#include <unistd.h>
+
+enum { BATCH_POINTS = 1 << 16 };
+
+typedef struct __attribute__((packed)) {
+    int64_t point;
+    double distance, x, y, z;
+    uint32_t instance, geometry, primitive;
+} nearest_row;
+
+static const result_column columns[] = {
+    {"point", SCALAR_INT64},    {"distance", SCALAR_FLOAT64}, {"x", SCALAR_FLOAT64},
+    {"y", SCALAR_FLOAT64},      {"z", SCALAR_FLOAT64},        {"instance", SCALAR_INT32},
+    {"geometry", SCALAR_INT32}, {"primitive", SCALAR_INT32},  {0}};
+static const table_layout point_layout = {.required = 3, .count = 3, .names = {"x", "y", "z"}};
+
+typedef struct {
+    double points[3 * BATCH_POINTS];
+    rk_nearest64 nearest[BATCH_POINTS];
+    nearest_row rows[BATCH_POINTS];
+} batch;
+
+typedef struct {
+    session *session;
+    rk_point_options options;
+    table points;
+    results out;
+    batch *now;
+    size_t bad_count, first_bad;
+} finder;
+
+static nearest_row make_row(size_t point, const rk_nearest64 *nearest)
+{
+    const double nowhere[3] = {NAN, NAN, NAN};
+    const double *at = nearest->instance == RK_NONE ? nowhere : nearest->position;
+    return (nearest_row){(int64_t)point,    nearest->distance, at[0], at[1], at[2], nearest->instance,
+                         nearest->geometry, nearest->primitive};
+}
+
+static rk_status find_batch(finder *job, size_t first, size_t count)
+{
+    batch *now = job->now;
+    for (size_t i = 0; i < count; i++)
+        table_row(&job->points, first + i, now->points + 3 * i);
+    rk_status status = rk_closest_points64(job->session->ctx, rk_scene_root(job->session->scene), now->points,
+                                           now->nearest, count, &job->options);
+    if (status != RK_OK && status != RK_BAD_POINT)
+        return status;
+    for (size_t i = 0; i < count; i++) {
+        now->rows[i] = make_row(first + i, &now->nearest[i]);
+        if (isnan(now->nearest[i].distance) && job->bad_count++ == 0)
+            job->first_bad = first + i;
+    }
+    return results_write(&job->out, now->rows, count);
+}
+
+static rk_status write_results(FILE *stream, void *argument)
+{
+    finder *job = argument;
+    size_t count = job->points.row_count;
+    job->out.stream = stream;
+    results_begin(&job->out);
+    rk_status status = RK_OK;
+    for (size_t first = 0; first < count && status == RK_OK; first += BATCH_POINTS) {
+        if (!isatty(fileno(stream)))
+            show_progress(NULL, "searching", (double)first / (double)count);
+        status = find_batch(job, first, RK_MIN(BATCH_POINTS, count - first));
+    }
+    return results_end(&job->out, status);
+}
+
+static rk_status find_in_file(finder *job, const char *points, const char *output)
+{
+    session *self = job->session;
+    const char *path = only_file(self);
+    RK_TRY(check_output(output, (const char *[]){path, points}, 2));
+    if (output && (import_knows_extension(output) || path_has_extension(output, ".rks")))
+        usage_error(self, "nearest writes CSV or .npy, so it will not write %s", output);
+    RK_TRY(table_open(self->ctx, points, &point_layout, &job->points));
+    RK_TRY(load_scene(self, path));
+    job->out = (results){
+        .ctx = self->ctx, .is_npy = output && path_has_extension(output, ".npy"), .columns = columns};
+    job->now = rk_allocate(self->ctx, sizeof *job->now);
+    if (!job->now)
+        return RK_OUT_OF_MEMORY;
+    RK_TRY(write_output(output, write_results, job));
+    if (!job->points.row_count)
+        print_message("warning: %s has no points", points);
+    if (!job->bad_count)
+        return RK_OK;
+    return RK_FAIL(RK_BAD_POINT, "%s: point %zu is not finite (%zu in all); the others were answered", points,
+                   job->first_bad, job->bad_count);
+}
+
+static rk_status run(session *self)
+{
+    const char *points = NULL;
+    const char *output = NULL;
+    finder job = {.session = self, .options.radius = INFINITY};
+    const option_spec options[] = {
+        {"points", "POINTS", "a CSV or .npy file; - is standard input", as_path, &points},
+        {"signed", NULL, "make distances negative inside", as_switch, &job.options.with_sign},
+        {"interior", "auto|enclosed|below-x|below-y|below-z",
+         "with --signed, what is inside a surface that is not closed", as_choice, &job.options.interior},
+        {"radius", "R", "look no farther than R (default: no limit)", as_number, &job.options.radius},
+        {"output", "OUT", "write CSV, or records if OUT ends in .npy (default: print CSV)", as_path, &output},
+        device_option(self),
+        {0}};
+    RK_TRY(parse_options(self, options));
+    if (!points)
+        usage_error(self, "nearest needs points, such as --points points.csv");
+    if (job.options.radius <= 0)
+        usage_error(self, "--radius takes a number above 0");
+    if (job.options.interior != RK_INTERIOR_AUTO && !job.options.with_sign)
+        usage_error(self, "--interior needs --signed");
+    rk_status status = find_in_file(&job, points, output);
+    table_close(&job.points);
+    rk_release(self->ctx, job.now);
+    return status;
+}
+
+const command nearest_command = {
+    .name = "nearest",
+    .arguments = "FILE --points POINTS [OPTIONS]",
+    .summary = "Find the nearest surface to each of a table of points",
+    .details =
+        "FILE is a scene file, or a mesh file, which is built on the spot.\n"
+        "Each row of POINTS is x,y,z. The results are point,distance,x,y,z,instance,geometry,primitive,\n"
+        "with inf, nan and -1 if nothing is in reach. By default, inside means behind a sheet such as\n"
+        "terrain, and otherwise surrounded on most sides.\n\n"
+        "For example:\n"
+        "  echo 0,0,5 | raykiln nearest scene.rks --points - --signed\n",
+    .run = run};

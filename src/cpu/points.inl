@@ -1,0 +1,53 @@
+/* The point queries, written once over the vector header that is included before this. */
+#include "cpu/points.h"
+#include "cpu/query_state.h"
+#include "format/interior.h"
+#include "format/point_view.h"
+#include "format/splits.h"
+
+/* clang-format off */
+#include "cpu/lanes.inl"
+#include "cpu/leaf_test.inl"
+#include "cpu/walk.inl"
+#include "cpu/nearest_lanes.inl"
+#include "cpu/nearest.inl"
+#include "cpu/star.inl"
+/* clang-format on */
+
+/* Threads that get here at once each find the same answer. */
+static uint32_t automatic_interior(rk_point_call *call, uint32_t mask)
+{
+    if (!call->interiors[mask]) {
+        rk_probe_counts counts = {0};
+        for (uint32_t probe = 0; probe < RK_PROBES; probe++)
+            rk_probe_scene(call->batch->root, mask, probe, count_crossings, &counts);
+        call->interiors[mask] = (uint8_t)rk_interior_of(call->batch->root, &counts);
+    }
+    return call->interiors[mask];
+}
+
+static bool is_inside(rk_point_call *call, const rk_point_query *query)
+{
+    uint32_t interiors = rk_survey_point(call->batch->root, query->narrow, query->mask, count_crossings);
+    uint32_t asked = call->batch->options.interior;
+    return interiors >> (rk_needs_probes(interiors, asked) ? automatic_interior(call, query->mask) : asked) &
+           1;
+}
+
+rk_status ANSWER_POINTS(void *argument, size_t first, size_t end)
+{
+    rk_point_call *call = argument;
+    const rk_point_batch *batch = call->batch;
+    for (size_t i = first; i < end; i++) {
+        rk_point_query query = rk_batch_point(batch, i);
+        rk_raw_nearest best = rk_nothing_within(query.radius);
+        bool valid = rk_point_is_valid(&query), searches = valid && batch->root;
+        if (RK_RARELY(!valid))
+            call->has_bad_point = true;
+        if (searches && !batch->inside)
+            find_nearest(batch->root, &query, &best);
+        rk_write_point(batch, i, valid, &best,
+                       searches && batch->options.with_sign && is_inside(call, &query));
+    }
+    return RK_OK;
+}
