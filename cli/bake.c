@@ -1,3 +1,4 @@
+#include "cli/compress.h"
 #include "cli/json.h"
 #include "cli/load.h"
 #include "cli/options.h"
@@ -14,7 +15,7 @@ enum { QUALITY_FAST, QUALITY_DEFAULT, QUALITY_BEST };
 
 typedef struct {
     const char *output, *list_file, *reuse;
-    uint32_t quality;
+    uint32_t quality, form;
     bool updatable, minimize_memory, json;
     list paths; /* of strings from malloc */
 } bake;
@@ -83,29 +84,19 @@ static rk_status build(session *self, const bake *job, double *build_seconds)
     return status;
 }
 
-static rk_status write_scene(FILE *stream, void *scene)
-{
-    const void *data;
-    uint64_t size;
-    RK_TRY(rk_scene_get_bytes(scene, &data, &size));
-    fwrite(data, 1, size, stream);
-    return RK_OK;
-}
-
-static rk_status report(const session *self, const bake *job, double build_seconds)
+static rk_status report(const session *self, const bake *job, uint64_t size, double build_seconds)
 {
     rk_scene_info info;
     RK_TRY(rk_scene_get_info(self->scene, &info));
     if (job->json)
-        return print_json(json_pack("{sI sI si si si sI sf}", "triangles", (json_int_t)info.triangles,
-                                    "instanced_triangles", (json_int_t)info.instanced_triangles, "instances",
-                                    info.instance_count, "meshes", info.mesh_count, "reused_meshes",
-                                    info.reused_count, "bytes", (json_int_t)info.bytes, "build_seconds",
-                                    build_seconds));
+        return print_json(json_pack(
+            "{sI sI si si si sI sf}", "triangles", (json_int_t)info.triangles, "instanced_triangles",
+            (json_int_t)info.instanced_triangles, "instances", info.instance_count, "meshes", info.mesh_count,
+            "reused_meshes", info.reused_count, "bytes", (json_int_t)size, "build_seconds", build_seconds));
     printf("%s: %s triangle%s, %s instance%s, %s (%.1f bytes a triangle), built in %.3f s", job->output,
            with_commas(info.triangles).text, plural(info.triangles), with_commas(info.instance_count).text,
-           plural(info.instance_count), in_bytes(info.bytes).text,
-           (double)info.bytes / (double)info.triangles, build_seconds);
+           plural(info.instance_count), in_bytes(size).text, (double)size / (double)info.triangles,
+           build_seconds);
     if (job->reuse)
         printf("; meshes reused: %s of %s", with_commas(info.reused_count).text,
                with_commas(info.mesh_count).text);
@@ -123,8 +114,9 @@ static rk_status bake_and_save(session *self, bake *job)
         return RK_FAIL(RK_BAD_ARGUMENT, "the output %s is named as a mesh file; give it the ending .rks",
                        job->output);
     RK_TRY(build(self, job, &build_seconds));
-    RK_TRY(write_output(job->output, write_scene, self->scene));
-    return is_standard_output(job->output) ? RK_OK : report(self, job, build_seconds);
+    uint64_t size;
+    RK_TRY(save_scene(self->scene, (rk_compress_options){.form = job->form}, job->output, &size));
+    return is_standard_output(job->output) ? RK_OK : report(self, job, size, build_seconds);
 }
 
 static rk_status run(session *self)
@@ -134,6 +126,8 @@ static rk_status run(session *self)
         {"output", "OUT.rks", "the scene file to write", as_path, &job.output},
         {"quality", "fast|default|best", "best traces fastest, and takes longest to bake", as_choice,
          &job.quality},
+        {"compress", "none|cpu|gpu", "make the file about a third of the size; see 'compress'", as_choice,
+         &job.form},
         {"minimize-memory", NULL, "leave out the boxes that only GPUs use", as_switch, &job.minimize_memory},
         {"updatable", NULL, "let a program move the vertices and instances later", as_switch, &job.updatable},
         {"list", "FILE", "also bake the files that FILE names, one a line", as_path, &job.list_file},

@@ -47,7 +47,7 @@ static rk_status summarize(const session *self, summary *all)
     }
     all->part_bytes[PART_TLAS] = all->scene.tlas_bytes;
     all->part_bytes[PART_DIRECTORY] = all->scene.directory_bytes;
-    all->part_bytes[PART_OTHER] = all->scene.bytes;
+    all->part_bytes[PART_OTHER] = all->scene.unpacked_bytes;
     for (int part = 0; part < PART_OTHER; part++)
         all->part_bytes[PART_OTHER] -= all->part_bytes[part];
     return RK_OK;
@@ -67,6 +67,7 @@ static bool has_bounds(const rk_scene_info *scene)
 
 static json_t *summary_to_json(const summary *all)
 {
+    static const char *const forms[] = {"none", "cpu", "gpu"};
     const rk_scene_info *scene = &all->scene;
     json_t *sizes = json_object();
     for (int part = 0; part < PART_COUNT; part++)
@@ -75,11 +76,12 @@ static json_t *summary_to_json(const summary *all)
                                                    vector_to_json(scene->max))
                                        : json_null();
     return json_pack(
-        "{sI sI sI sI sI si si sI sI so so so si sf si sf}", "triangles", (json_int_t)scene->triangles,
+        "{sI sI sI sI sI si si sI sI ss sI so so so si sf si sf}", "triangles", (json_int_t)scene->triangles,
         "instanced_triangles", (json_int_t)scene->instanced_triangles, "boxes", (json_int_t)scene->boxes,
         "inactive", (json_int_t)all->inactive, "split_copies", (json_int_t)all->split_copies, "instances",
         scene->instance_count, "meshes", scene->mesh_count, "geometries", (json_int_t)all->geometries,
-        "bytes", (json_int_t)scene->bytes, "bytes_by_part", sizes, "bounds", bounds, "origin",
+        "bytes", (json_int_t)scene->bytes, "compression", forms[scene->form], "unpacked_bytes",
+        (json_int_t)scene->unpacked_bytes, "bytes_by_part", sizes, "bounds", bounds, "origin",
         vector_to_json(scene->origin), "depth", all->depth, "sah_cost", all->sah_cost, "tlas_depth",
         all->tlas.depth, "tlas_sah_cost", all->tlas.sah_cost);
 }
@@ -148,7 +150,10 @@ static void print_summary(const summary *all)
     print_count("geometries", all->geometries);
     print_count("meshes", scene->mesh_count);
     print_count("instances", scene->instance_count);
-    print_size("size", scene->bytes, scene);
+    if (scene->form != RK_COMPRESS_NONE)
+        print_size(scene->form == RK_COMPRESS_FOR_CPU ? "compressed for CPU" : "compressed for GPU",
+                   scene->bytes, scene);
+    print_size("size", scene->unpacked_bytes, scene);
     for (int part = 0; part < PART_COUNT; part++) {
         char label[32];
         snprintf(label, sizeof label, "  %s", parts[part].label);

@@ -2,6 +2,8 @@
 
 find_package(Threads REQUIRED)
 find_path(XXHASH_INCLUDE_DIR xxhash.h REQUIRED)
+find_path(ZSTD_INCLUDE_DIR zstd.h REQUIRED)
+find_library(ZSTD_LIBRARY zstd REQUIRED)
 
 file(GLOB sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/*/*.c)
 
@@ -18,7 +20,7 @@ foreach(isa avx2 avx512)
 endforeach()
 
 add_library(raykiln_objects OBJECT ${sources})
-target_include_directories(raykiln_objects PRIVATE include src ${XXHASH_INCLUDE_DIR})
+target_include_directories(raykiln_objects PRIVATE include src ${XXHASH_INCLUDE_DIR} ${ZSTD_INCLUDE_DIR})
 target_compile_definitions(raykiln_objects PRIVATE RK_BUILDING_LIBRARY)
 set_target_properties(raykiln_objects PROPERTIES POSITION_INDEPENDENT_CODE ON C_VISIBILITY_PRESET hidden)
 
@@ -28,5 +30,5 @@ set_target_properties(raykiln PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION ${
 foreach(library raykiln raykiln_static)
   set_target_properties(${library} PROPERTIES OUTPUT_NAME raykiln)
   target_include_directories(${library} PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
-  target_link_libraries(${library} PUBLIC Threads::Threads m)
+  target_link_libraries(${library} PUBLIC Threads::Threads ${ZSTD_LIBRARY} m)
 endforeach()

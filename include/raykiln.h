@@ -4,6 +4,7 @@
 #define RAYKILN_H
 
 #include "raykiln/build.h"
+#include "raykiln/compress.h"
 #include "raykiln/context.h"
 #include "raykiln/cuda.h"
 #include "raykiln/lifecycle.h"

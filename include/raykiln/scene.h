@@ -57,7 +57,8 @@ RK_API rk_status rk_scene_from_triangles(rk_context *ctx, const float *vertices,
 /* Writes a scene file whole or not at all. Processes that have the old file open keep the old scene. */
 RK_API rk_status rk_scene_save(const rk_scene *scene, const char *path);
 
-/* Maps a scene file and verifies it. The file must not be rewritten in place while it is open. */
+/* Maps a scene file and verifies it. The file must not be rewritten in place while it is open. A compressed
+ * one is unpacked into memory, under RK_OPEN_TRUSTED too. */
 RK_API rk_status rk_scene_open(rk_context *ctx, const char *path, uint32_t flags, rk_scene **out);
 
 /* The TLAS, for rays in world coordinates. It lasts until the scene is closed.
@@ -73,10 +74,11 @@ typedef struct rk_scene_info {
     uint32_t mesh_count, instance_count;
     uint64_t triangles, instanced_triangles; /* each mesh counted once, and once for each instance */
     uint64_t boxes, instanced_boxes;
-    uint64_t bytes; /* of the whole file */
-    uint64_t directory_bytes, tlas_bytes;
-    double origin[3];      /* the place in the world of the TLAS's (0, 0, 0) */
-    double min[3], max[3]; /* in the world; min > max if there is nothing */
+    uint64_t bytes;                                       /* of the whole file */
+    uint64_t unpacked_bytes, directory_bytes, tlas_bytes; /* in the plain form */
+    uint32_t form;                                        /* RK_COMPRESS_ */
+    double origin[3];                                     /* the place in the world of the TLAS's (0, 0, 0) */
+    double min[3], max[3];                                /* in the world; min > max if there is nothing */
     uint32_t reused_count; /* meshes that rk_scene_create copied from desc->reuse */
 } rk_scene_info;
 
@@ -133,7 +135,8 @@ typedef struct rk_loaded_blas {
 
 /* Verifies one BLAS and touches no other. `stored` is the mesh's range of the file, as the caller read it, or
  * NULL to use the scene's own bytes. `flags` may have RK_OPEN_TRUSTED and RK_OPEN_COPY. Without the latter
- * the BLAS lies in those bytes, which are aligned to RK_ALIGNMENT. */
+ * the BLAS lies in those bytes, which are aligned to RK_ALIGNMENT. A compressed BLAS is always unpacked to a
+ * copy, from bytes aligned to 16. */
 RK_API rk_status rk_scene_load_blas(const rk_scene *scene, uint32_t mesh, const void *stored,
                                     uint64_t stored_size, uint32_t flags, rk_loaded_blas *out);
 

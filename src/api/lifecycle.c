@@ -4,11 +4,9 @@
 #include "lifecycle/arguments.h"
 #include "lifecycle/copy.h"
 #include "lifecycle/tools.h"
+#include "raykiln/compress.h"
 
 #include <inttypes.h>
-
-#define COPY_COMPRESS_FOR_CPU 0x80000005u
-#define COPY_COMPRESS_FOR_GPU 0x80000006u
 
 static rk_status check_compactable(const rk_accel *accel, const char *name)
 {
@@ -63,18 +61,6 @@ rk_status rk_emit_postbuild_info(rk_context *ctx, uint32_t kind, const rk_accel 
     return RK_OK;
 }
 
-static rk_status check_destination(rk_buffer destination, uint64_t needed, const void *source,
-                                   uint64_t source_size)
-{
-    if (destination.size < needed)
-        return RK_FAIL(RK_TOO_SMALL, "destination has %" PRIu64 " bytes and needs %" PRIu64, destination.size,
-                       needed);
-    uintptr_t to = (uintptr_t)destination.data, from = (uintptr_t)source;
-    if (to < from + source_size && from < to + needed)
-        return RK_FAIL(RK_OVERLAP, "destination overlaps source");
-    return RK_OK;
-}
-
 static rk_status copy_from_structure(rk_context *ctx, rk_buffer destination, const rk_accel *source,
                                      uint32_t mode)
 {
@@ -85,10 +71,7 @@ static rk_status copy_from_structure(rk_context *ctx, rk_buffer destination, con
                       : mode == RK_COPY_COMPACT   ? rk_used_size(source)
                       : mode == RK_COPY_SERIALIZE ? rk_serialized_size(source)
                                                   : rk_decoded_size(source);
-    /* A TLAS that was loaded in place has its table before it. */
-    int64_t start = RK_MIN(source->blas_table_at, 0);
-    uint64_t end = start < 0 ? source->size : rk_used_size(source);
-    RK_TRY(check_destination(destination, needed, (const char *)source + start, end - start));
+    RK_TRY(rk_check_destination(destination, needed, rk_extent_of(source)));
 
     rk_loop allowed = {.stage = "copy"};
     if (mode == RK_COPY_SERIALIZE)
@@ -110,7 +93,8 @@ static rk_status copy_from_serialized(rk_context *ctx, rk_buffer destination, rk
 {
     RK_TRY(check_serialized(data, "source"));
     const rk_serialized_header *header = data.header;
-    RK_TRY(check_destination(destination, header->deserialized_size, header, header->serialized_size));
+    RK_TRY(rk_check_destination(destination, header->deserialized_size,
+                                (rk_extent){header, header->serialized_size}));
     return rk_deserialize(ctx, (rk_loop){.stage = "verify"}, destination.data, data);
 }
 
@@ -118,8 +102,12 @@ rk_status rk_copy(rk_context *ctx, rk_buffer destination, const void *source, ui
                   uint32_t mode)
 {
     RK_REQUIRE(ctx);
-    if (mode == COPY_COMPRESS_FOR_CPU || mode == COPY_COMPRESS_FOR_GPU)
-        return RK_FAIL(RK_UNSUPPORTED, "copy mode %#x compresses, which this version does not", mode);
+    if (mode == RK_COPY_COMPRESS_FOR_CPU || mode == RK_COPY_COMPRESS_FOR_GPU) {
+        rk_compress_options options = {.form = RK_COMPRESS_FOR_CPU + (mode == RK_COPY_COMPRESS_FOR_GPU)};
+        uint64_t size;
+        RK_TRY(rk_check_pointer(destination.data, RK_ALIGNMENT, "destination"));
+        return rk_compress(ctx, destination, source, &options, &size);
+    }
     if (mode > RK_COPY_DESERIALIZE)
         return RK_FAIL(RK_BAD_ARGUMENT, "copy mode %u is unknown", mode);
     RK_TRY(rk_check_pointer(destination.data, RK_ALIGNMENT, "destination"));

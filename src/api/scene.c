@@ -1,6 +1,7 @@
 #include "raykiln/scene.h"
 
 #include "base/float_mode.h"
+#include "codec/codec.h"
 #include "lifecycle/arguments.h"
 #include "lifecycle/tools.h"
 #include "raykiln/cuda.h"
@@ -145,6 +146,20 @@ rk_status rk_scene_open_memory(rk_context *ctx, const void *data, uint64_t size,
     return end_scene(call, rk_open_bytes(call.scene, data, size, flags), out);
 }
 
+rk_status rk_scene_convert(const rk_scene *scene, const rk_compress_options *options, rk_scene **out)
+{
+    RK_TRY(clear_output(out));
+    RK_REQUIRE(scene);
+    RK_REQUIRE(options);
+    if (options->form != RK_COMPRESS_NONE)
+        RK_TRY(rk_check_compress_options(options));
+    if (!scene->root)
+        return RK_FAIL(RK_BAD_STATE, "the scene was opened with RK_OPEN_DIRECTORY, so it is not loaded");
+    scene_call call;
+    RK_TRY(begin_scene(scene->ctx, &call));
+    return end_scene(call, rk_convert_scene(call.scene, rk_plain_scene(scene), *options), out);
+}
+
 rk_status rk_scene_directory_size(const void *data, uint64_t size, uint64_t *out)
 {
     RK_REQUIRE(data);
@@ -198,10 +213,14 @@ rk_status rk_scene_get_info(const rk_scene *scene, rk_scene_info *out)
                            .instanced_boxes = header->instanced_boxes,
                            .bytes = header->file_size,
                            .directory_bytes = header->directory_size,
-                           .tlas_bytes = tlas->stored_size,
+                           .tlas_bytes = tlas->serialized_size,
+                           .unpacked_bytes = header->directory_size + tlas->serialized_size,
+                           .form = rk_directory_form(&scene->directory),
                            .reused_count = scene->reused_count};
-    for (const rk_scene_entry *entry = scene->directory.entries; entry < tlas; entry++)
+    for (const rk_scene_entry *entry = scene->directory.entries; entry < tlas; entry++) {
         *(entry->kind == RK_KIND_BOXES ? &out->boxes : &out->triangles) += entry->item_count;
+        out->unpacked_bytes += rk_align_up(entry->serialized_size, RK_ALIGNMENT);
+    }
     rk_float_mode callers = rk_enter_ieee_mode();
     for (int a = 0; a < 3; a++) {
         out->origin[a] = header->origin[a];
@@ -217,8 +236,10 @@ rk_status rk_scene_get_mesh(const rk_scene *scene, uint32_t mesh, rk_mesh_info *
     RK_TRY(check_mesh_index(scene, mesh));
     RK_REQUIRE(out);
     const rk_scene_entry *entry = &scene->directory.entries[mesh];
+    const rk_scene *plain = rk_plain_scene(scene);
+    uint64_t blas_at = rk_structure_offset(&plain->directory.entries[mesh]);
     *out = (rk_mesh_info){.name = scene->directory.names + entry->name_at,
-                          .blas = scene->root ? rk_bytes_at(scene->data, rk_structure_offset(entry)) : NULL,
+                          .blas = scene->root ? rk_bytes_at(plain->data, blas_at) : NULL,
                           .offset = entry->at,
                           .size = entry->stored_size,
                           .type = entry->kind == RK_KIND_BOXES ? RK_GEOMETRY_BOXES : RK_GEOMETRY_TRIANGLES,
@@ -234,6 +255,7 @@ rk_status rk_scene_get_placement(const rk_scene *scene, uint32_t instance, rk_pl
 {
     RK_REQUIRE(scene);
     RK_REQUIRE(out);
+    scene = rk_plain_scene(scene);
     const rk_accel *tlas = scene->root;
     if (!tlas)
         return RK_FAIL(RK_BAD_STATE, "the scene was opened with RK_OPEN_DIRECTORY, so it has no TLAS");

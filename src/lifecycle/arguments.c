@@ -2,6 +2,8 @@
 
 #include "format/checks.h"
 
+#include <inttypes.h>
+
 rk_status rk_check_pointer(const void *pointer, uint32_t alignment, const char *name)
 {
     if (!pointer)
@@ -20,6 +22,25 @@ rk_status rk_check_structure(const rk_accel *accel, const char *name)
 {
     RK_TRY(rk_check_pointer(accel, RK_ALIGNMENT, name));
     return is_structure(accel) ? RK_OK : RK_FAIL(RK_BAD_STRUCTURE, "%s does not hold a structure", name);
+}
+
+rk_extent rk_extent_of(const rk_accel *accel)
+{
+    /* A TLAS that was loaded in place has its table before it. */
+    int64_t start = RK_MIN(accel->blas_table_at, 0);
+    uint64_t end = start < 0 ? accel->size : rk_used_size(accel);
+    return (rk_extent){(const char *)accel + start, end - start};
+}
+
+rk_status rk_check_destination(rk_buffer destination, uint64_t needed, rk_extent source)
+{
+    if (destination.size < needed)
+        return RK_FAIL(RK_TOO_SMALL, "destination has %" PRIu64 " bytes and needs %" PRIu64, destination.size,
+                       needed);
+    uintptr_t to = (uintptr_t)destination.data, from = (uintptr_t)source.start;
+    if (to < from + source.size && from < to + needed)
+        return RK_FAIL(RK_OVERLAP, "destination overlaps source");
+    return RK_OK;
 }
 
 rk_status rk_check_blases(const rk_accel *tlas)

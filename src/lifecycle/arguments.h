@@ -8,6 +8,17 @@
 rk_status rk_check_pointer(const void *pointer, uint32_t alignment, const char *name);
 rk_status rk_check_structure(const rk_accel *accel, const char *name);
 
+typedef struct rk_extent {
+    const void *start;
+    uint64_t size;
+} rk_extent;
+
+/* A structure's bytes, with its BLAS table. */
+rk_extent rk_extent_of(const rk_accel *accel);
+
+/* The destination has `needed` bytes, which lie apart from the source. */
+rk_status rk_check_destination(rk_buffer destination, uint64_t needed, rk_extent source);
+
 /* As rk_check_tlas. */
 rk_status rk_check_blases(const rk_accel *tlas);
 

@@ -25,18 +25,29 @@ rk_status rk_copy_structure(rk_context *ctx, rk_loop allowed, void *destination,
     return RK_OK;
 }
 
-rk_status rk_serialize(rk_context *ctx, rk_loop allowed, void *destination, const rk_accel *source)
+static void write_headers(const rk_context *ctx, void *destination, const rk_accel *source, uint64_t hash_sum)
 {
     rk_serialized_header *header = destination;
-    uint64_t payload_at = rk_payload_at(rk_pointer_count(source)), hash_sum;
-    rk_accel *payload = (rk_accel *)((char *)destination + payload_at);
-    memset(destination, 0, payload_at + RK_ROOT_AT);
-    RK_TRY(rk_copy_body(ctx, allowed, payload, source, &hash_sum));
+    rk_accel *payload = (rk_accel *)((char *)destination + rk_payload_at(rk_pointer_count(source)));
     *payload = rk_payload_header(source);
     payload->checksum = hash_sum + rk_hash_header(ctx, payload);
     write_addresses(header + 1, source);
     *header = rk_make_serialized_header(source);
+}
+
+rk_status rk_serialize(rk_context *ctx, rk_loop allowed, void *destination, const rk_accel *source)
+{
+    uint64_t payload_at = rk_payload_at(rk_pointer_count(source)), hash_sum;
+    memset(destination, 0, payload_at + RK_ROOT_AT);
+    RK_TRY(rk_copy_body(ctx, allowed, (char *)destination + payload_at, source, &hash_sum));
+    write_headers(ctx, destination, source, hash_sum);
     return RK_OK;
+}
+
+void rk_serialize_start(const rk_context *ctx, void *destination, const rk_accel *source)
+{
+    memset(destination, 0, rk_payload_at(rk_pointer_count(source)) + RK_ROOT_AT);
+    write_headers(ctx, destination, source, rk_hash_blocks(ctx, source, RK_ROOT_AT, source->size, NULL));
 }
 
 rk_status rk_deserialize(rk_context *ctx, rk_loop allowed, void *destination, rk_serialized data)

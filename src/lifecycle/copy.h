@@ -12,6 +12,9 @@ rk_status rk_copy_structure(rk_context *ctx, rk_loop allowed, void *destination,
 /* Writes rk_serialized_size bytes. */
 rk_status rk_serialize(rk_context *ctx, rk_loop allowed, void *destination, const rk_accel *source);
 
+/* Writes only those that come before the root node. */
+void rk_serialize_start(const rk_context *ctx, void *destination, const rk_accel *source);
+
 /* For data whose headers and addresses are verified. */
 rk_status rk_deserialize(rk_context *ctx, rk_loop allowed, void *destination, rk_serialized data);
 

@@ -1,6 +1,7 @@
 #include "scene/directory.h"
 
 #include "lifecycle/kernels.h"
+#include "raykiln/compress.h"
 
 #include <inttypes.h>
 
@@ -79,7 +80,9 @@ static bool entry_is_valid(const rk_scene_entry *entry, bool is_tlas, uint64_t n
     return entry->kind <= RK_KIND_BOXES && (entry->kind == RK_KIND_INSTANCES) == is_tlas &&
            entry->form <= RK_FORM_GPU_COMPRESSED && entry->name_at < names_size &&
            entry->serialized_size >= rk_structure_offset(entry) - entry->at + RK_ROOT_AT &&
-           (entry->form != RK_FORM_PLAIN || entry->stored_size == entry->serialized_size);
+           entry->stored_size % RK_COMPRESSED_ALIGNMENT == 0 &&
+           (entry->form == RK_FORM_PLAIN ? entry->stored_size == entry->serialized_size
+                                         : entry->serialized_size / RK_MAX_EXPANSION <= entry->stored_size);
 }
 
 static rk_status check_entries(const rk_directory *directory, uint64_t names_size)
@@ -113,6 +116,14 @@ rk_status rk_read_directory(const rk_context *ctx, const void *data, uint64_t si
     uint64_t names_size = 0;
     RK_TRY(find_sections(out, &names_size));
     return check_entries(out, names_size);
+}
+
+uint32_t rk_directory_form(const rk_directory *directory)
+{
+    const rk_scene_entry *entry = directory->entries;
+    while (entry->form == RK_FORM_PLAIN && entry < rk_tlas_entry(directory))
+        entry++;
+    return entry->form;
 }
 
 uint32_t rk_mesh_at(const rk_directory *directory, uint64_t offset)

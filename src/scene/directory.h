@@ -84,6 +84,9 @@ RK_INLINE uint64_t rk_structure_offset(const rk_scene_entry *entry)
     return entry->at + rk_payload_at(entry->kind == RK_KIND_INSTANCES ? entry->table_count : 0);
 }
 
+/* That of the first structure that is compressed, or RK_FORM_PLAIN. */
+uint32_t rk_directory_form(const rk_directory *directory);
+
 /* The mesh whose BLAS starts at this offset in the file, or RK_NONE. */
 uint32_t rk_mesh_at(const rk_directory *directory, uint64_t offset);
 

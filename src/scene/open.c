@@ -1,4 +1,5 @@
 /* Opening scenes and loading their BLASes. */
+#include "codec/codec.h"
 #include "format/checks.h"
 #include "lifecycle/arguments.h"
 #include "lifecycle/blocks.h"
@@ -16,17 +17,19 @@ rk_status rk_check_extent(const rk_scene *scene, uint64_t end)
                    scene->size, scene->directory.header->file_size);
 }
 
-static rk_status check_plain(const rk_scene_entry *entry)
+rk_status rk_check_padding(const rk_scene *scene, uint32_t mesh)
 {
-    if (entry->form == RK_FORM_PLAIN)
-        return RK_OK;
-    return RK_FAIL(RK_COMPRESSED, "at byte %" PRIu64 ": the structure is compressed", entry->at);
+    const rk_scene_entry *entry = &scene->directory.entries[mesh];
+    uint64_t end = entry->at + entry->stored_size;
+    if (!rk_are_zeros(scene->data, end, entry[1].at))
+        return RK_FAIL(RK_CORRUPT, "at byte %" PRIu64 ": the padding between structures is not zero", end);
+    return RK_OK;
 }
 
 static rk_status verify_structure(rk_context *ctx, rk_loop allowed, const rk_scene_entry *entry,
                                   const void *stored)
 {
-    rk_serialized data = {stored, entry->stored_size, entry->at};
+    rk_serialized data = {stored, entry->serialized_size, entry->at};
     RK_TRY(rk_verify_headers(data));
     const rk_accel *payload = rk_payload(data.header);
     rk_scene_entry found = *entry;
@@ -51,10 +54,7 @@ static rk_status verify_mesh(void *argument, uint32_t mesh, rk_loop allowed, uin
     const rk_scene_entry *entry = &scene->directory.entries[mesh];
     rk_status status = verify_structure(scene->ctx, allowed, entry, scene->data + entry->at);
     RK_TRY(rk_blame_mesh(status, mesh, scene->directory.names + entry->name_at));
-    uint64_t end = entry->at + entry->stored_size;
-    if (!rk_are_zeros(scene->data, end, entry[1].at))
-        return RK_FAIL(RK_CORRUPT, "at byte %" PRIu64 ": the padding between structures is not zero", end);
-    return RK_OK;
+    return rk_check_padding(scene, mesh);
 }
 
 /* Every entry must lead to a BLAS of this file, as it was when the TLAS was built. */
@@ -91,18 +91,10 @@ static rk_status verify_tlas(const rk_scene *scene)
     return verify_table(scene, scene->root);
 }
 
-static rk_status open_data(rk_scene *scene, const void *data, uint64_t size, uint32_t flags)
+static rk_status open_plain(rk_scene *scene, uint32_t flags)
 {
-    scene->data = data;
-    scene->size = size;
-    RK_TRY(rk_read_directory(scene->ctx, data, size, &scene->directory));
-    if (flags & RK_OPEN_DIRECTORY)
-        return RK_OK;
     const rk_directory *directory = &scene->directory;
-    RK_TRY(rk_check_extent(scene, directory->header->file_size));
-    for (const rk_scene_entry *entry = directory->entries; entry <= rk_tlas_entry(directory); entry++)
-        RK_TRY(check_plain(entry));
-    scene->root = rk_bytes_at(data, rk_structure_offset(rk_tlas_entry(directory)));
+    scene->root = rk_bytes_at(scene->data, rk_structure_offset(rk_tlas_entry(directory)));
     if (flags & RK_OPEN_TRUSTED)
         return RK_OK;
     rk_mesh_work work = {directory->header->mesh_count, "verify",    stored_size_of,
@@ -111,6 +103,29 @@ static rk_status open_data(rk_scene *scene, const void *data, uint64_t size, uin
     RK_TRY(verify_tlas(scene));
     scene->verified = true;
     return RK_OK;
+}
+
+static rk_status open_compressed(rk_scene *scene, uint32_t flags)
+{
+    scene->unpacked = rk_new_scene(scene->ctx);
+    if (!scene->unpacked)
+        return RK_OUT_OF_MEMORY;
+    RK_TRY(rk_convert_scene(scene->unpacked, scene, (rk_compress_options){.form = RK_COMPRESS_NONE}));
+    RK_TRY(rk_blame_unpacked(open_plain(scene->unpacked, flags)));
+    scene->root = scene->unpacked->root;
+    return RK_OK;
+}
+
+static rk_status open_data(rk_scene *scene, const void *data, uint64_t size, uint32_t flags)
+{
+    scene->data = data;
+    scene->size = size;
+    RK_TRY(rk_read_directory(scene->ctx, data, size, &scene->directory));
+    if (flags & RK_OPEN_DIRECTORY)
+        return RK_OK;
+    RK_TRY(rk_check_extent(scene, scene->directory.header->file_size));
+    bool is_plain = rk_directory_form(&scene->directory) == RK_FORM_PLAIN;
+    return is_plain ? open_plain(scene, flags) : open_compressed(scene, flags);
 }
 
 rk_status rk_open_bytes(rk_scene *scene, const void *data, uint64_t size, uint32_t flags)
@@ -169,25 +184,34 @@ static rk_status find_stored_bytes(const rk_scene *scene, const rk_scene_entry *
     return RK_OK;
 }
 
+/* `copy` is NULL to load it where it lies. */
+static rk_status load_structure(rk_context *ctx, rk_loop allowed, const rk_scene_entry *entry,
+                                const void *stored, void *copy, bool trusted)
+{
+    bool is_plain = entry->form == RK_FORM_PLAIN;
+    RK_TRY(rk_check_pointer(stored, !copy ? RK_ALIGNMENT : is_plain ? 1 : RK_COMPRESSED_ALIGNMENT, "stored"));
+    if (copy)
+        RK_TRY(rk_unpack_entry(ctx, allowed, entry, stored, copy));
+    rk_status status = trusted ? RK_OK : verify_structure(ctx, allowed, entry, copy ? copy : stored);
+    return is_plain ? status : rk_blame_unpacked(status);
+}
+
 rk_status rk_load_blas(const rk_scene *scene, rk_loop allowed, uint32_t mesh, const void *stored,
                        uint64_t stored_size, uint32_t flags, rk_loaded_blas *out)
 {
+    scene = stored ? scene : rk_plain_scene(scene);
     const rk_scene_entry *entry = &scene->directory.entries[mesh];
     bool trusted = (flags & RK_OPEN_TRUSTED) || (scene->verified && !stored);
-    RK_TRY(check_plain(entry));
     RK_TRY(find_stored_bytes(scene, entry, &stored, stored_size));
     void *memory = NULL;
-    if (flags & RK_OPEN_COPY) {
-        memory = rk_allocate(scene->ctx, entry->stored_size);
+    if ((flags & RK_OPEN_COPY) || entry->form != RK_FORM_PLAIN) {
+        memory = rk_allocate(scene->ctx, entry->serialized_size);
         if (!memory)
             return RK_OUT_OF_MEMORY;
-        stored = memcpy(memory, stored, entry->stored_size);
     }
-    rk_status status = rk_check_pointer(stored, RK_ALIGNMENT, "stored");
-    if (status == RK_OK && !trusted)
-        status = verify_structure(scene->ctx, allowed, entry, stored);
+    rk_status status = load_structure(scene->ctx, allowed, entry, stored, memory, trusted);
     if (status == RK_OK)
-        *out = (rk_loaded_blas){rk_bytes_at(stored, rk_payload_at(0)), memory};
+        *out = (rk_loaded_blas){rk_bytes_at(memory ? memory : stored, rk_payload_at(0)), memory};
     else
         rk_release(scene->ctx, memory);
     return status;

@@ -13,8 +13,11 @@ rk_scene *rk_new_scene(rk_context *ctx)
     return scene;
 }
 
+/* NOLINTNEXTLINE(misc-no-recursion): an unpacked scene holds no other */
 void rk_free_scene(rk_scene *scene)
 {
+    if (scene->unpacked)
+        rk_free_scene(scene->unpacked);
     rk_cuda_release(scene->ctx, scene->device_data);
     rk_unmap_file(scene->mapping);
     rk_release(scene->ctx, scene->memory);

@@ -5,6 +5,7 @@
 #define RK_SCENE_SCENE_H
 
 #include "base/tasks.h"
+#include "raykiln/compress.h"
 #include "scene/directory.h"
 
 struct rk_scene {
@@ -15,10 +16,16 @@ struct rk_scene {
     rk_buffer mapping; /* `data`, if the scene mapped it */
     void *device_data; /* a copy of `data`, in a CUDA context */
     rk_directory directory;
+    rk_scene *unpacked; /* the plain form of a compressed scene, which holds its structures */
     const rk_accel *root;
     bool verified;
     uint32_t reused_count;
 };
+
+RK_INLINE const rk_scene *rk_plain_scene(const rk_scene *scene)
+{
+    return scene->unpacked ? scene->unpacked : scene;
+}
 
 /* An empty scene, or NULL as from rk_allocate. */
 rk_scene *rk_new_scene(rk_context *ctx);
@@ -29,6 +36,16 @@ rk_status rk_open_bytes(rk_scene *scene, const void *data, uint64_t size, uint32
 rk_status rk_bake_scene(rk_scene *scene, const rk_scene_desc *desc);
 rk_status rk_gather_scene(rk_scene *scene, const rk_accel *tlas, const rk_scene_part *parts, uint32_t count);
 rk_status rk_match_meshes(const rk_scene *scene, const rk_scene_desc *desc, uint32_t *matches);
+
+/* Gives the scene its bytes and directory, and no root. Either `from` or the result is plain. */
+rk_status rk_convert_scene(rk_scene *scene, const rk_scene *from, rk_compress_options options);
+
+/* Writes an entry's serialized_size bytes, which are not yet verified. */
+rk_status rk_unpack_entry(rk_context *ctx, rk_loop allowed, const rk_scene_entry *entry, const void *stored,
+                          void *destination);
+
+/* That which follows a mesh's bytes. */
+rk_status rk_check_padding(const rk_scene *scene, uint32_t mesh);
 
 /* RK_TRUNCATED unless the scene holds the first `end` bytes of its file. */
 rk_status rk_check_extent(const rk_scene *scene, uint64_t end);

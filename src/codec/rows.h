@@ -1,0 +1,160 @@
+/* Reading a leaf's triangles and rows.
+ *
+ * A chunk's leaves lie end to end in each row, 16 slots apiece, after one leaf of zeros. Every slot is an
+ * earlier slot plus a difference. That one rule gives a vertex shared with a neighbouring leaf, a coordinate
+ * seen before, a small step from the last vertex, a run of ids, and spare slots that repeat the last. */
+#ifndef RK_CODEC_ROWS_H
+#define RK_CODEC_ROWS_H
+
+#include "codec/symbols.h"
+#include "format/leaf.h"
+
+enum {
+    RK_LEAF_SLOTS = 16,
+    RK_RING_SLOTS = 8192, /* more than any distance */
+    RK_HEAD_HAS_SPLITS = 16,
+    RK_HEAD_CORRECTED = 32, /* the sub-boxes are not quite as predicted */
+    RK_SHAPE_LOOSE = 9,     /* the pair shares no edge */
+    RK_SHAPE_ID_FOLLOWS = 16
+};
+
+typedef struct rk_rows {
+    uint32_t *values;    /* differences, until they are resolved */
+    uint16_t *distances; /* back to the slot that each is added to */
+    uint32_t stride;     /* from row to row */
+} rk_rows;
+
+/* What a leaf has besides its rows. */
+typedef struct rk_leaf_sketch {
+    uint32_t pairs[RK_NODE_SLOTS]; /* two triangles' words, without their ids */
+    uint32_t head, vertex_count;
+    uint32_t slot; /* its first */
+} rk_leaf_sketch;
+
+RK_SHARED uint32_t rk_sketch_count(const rk_leaf_sketch *sketch)
+{
+    return sketch->head % RK_LEAF_TRIANGLES + 1;
+}
+
+RK_SHARED uint32_t rk_first_slot(uint32_t leaf)
+{
+    return RK_LEAF_SLOTS * (leaf + 1);
+}
+
+RK_SHARED uint32_t rk_row_count(uint32_t features)
+{
+    return features & RK_FEATURE_UPDATE_DATA ? RK_ROWS : RK_ROW_SOURCES;
+}
+
+RK_SHARED uint32_t rk_slot_place(rk_rows rows, uint32_t row, uint32_t slot)
+{
+#ifdef __CUDA_ARCH__
+    return row * rows.stride + (slot ^ (slot / 32 % 16)); /* gives each lane's leaf other banks */
+#else
+    return row * rows.stride + slot % RK_RING_SLOTS;
+#endif
+}
+
+RK_SHARED uint32_t rk_slot_value(rk_rows rows, uint32_t row, uint32_t slot)
+{
+    return rows.values[rk_slot_place(rows, row, slot)];
+}
+
+RK_SHARED void rk_set_slot(rk_rows rows, uint32_t row, uint32_t slot, uint32_t distance, uint32_t difference)
+{
+    uint32_t place = rk_slot_place(rows, row, slot);
+    rows.values[place] = difference;
+    rows.distances[place] = (uint16_t)RK_MIN(distance, slot);
+}
+
+/* Once the slot that it refers to is resolved. */
+RK_SHARED void rk_resolve_slot(rk_rows rows, uint32_t row, uint32_t slot)
+{
+    uint32_t place = rk_slot_place(rows, row, slot);
+    rows.values[place] += rk_slot_value(rows, row, slot - rows.distances[place]);
+}
+
+/* Vertices are numbered in order of first use, so a corner is coded as how far it lies behind the next. */
+RK_SHARED uint32_t rk_decode_corner(uint32_t code, uint32_t *vertex_count)
+{
+    uint32_t corner = (*vertex_count - code) % RK_LEAF_VERTICES;
+    *vertex_count = RK_MIN(*vertex_count + (code == 0), (uint32_t)RK_LEAF_VERTICES);
+    return corner;
+}
+
+/* The triangle that has one edge of `first`, backwards, and the corner `tip`. */
+RK_SHARED uint32_t rk_joined_triangle(uint32_t first, uint32_t tip, uint32_t shape)
+{
+    uint32_t edge = (first | first << 12) >> 4 * (shape / 3);
+    uint32_t corners = (edge >> 4 & 15) | (edge & 15) << 4 | tip << 8;
+    return (corners | corners << 12) >> 4 * (shape % 3) & 0xFFF;
+}
+
+/* Returns a bit for each triangle whose id is coded. */
+RK_SHARED uint32_t rk_read_triangles(rk_reader *reader, rk_leaf_sketch *sketch)
+{
+    uint32_t count = rk_sketch_count(sketch), vertex_count = 0, coded = (1u << count) - 1;
+    memset(sketch->pairs, 0, sizeof sketch->pairs);
+    RK_UNROLLED_FOR (uint32_t pair = 0; pair < RK_NODE_SLOTS; pair++) {
+        if (2 * pair >= count)
+            break;
+        uint32_t codes = rk_read_symbol(reader, RK_SYMBOL_FIRST_CORNERS), first = 0;
+        codes |= rk_read_symbol(reader, RK_SYMBOL_NEXT_CORNERS) << 8;
+        RK_UNROLLED_FOR (int corner = 0; corner < 3; corner++)
+            first |= rk_decode_corner(codes >> 4 * corner & 15, &vertex_count) << 4 * corner;
+        uint32_t second = first; /* so that a lone last triangle makes its box alone */
+        if (2 * pair + 1 < count) {
+            uint32_t shape = rk_read_symbol(reader, RK_SYMBOL_SHAPE);
+            coded ^= (shape / RK_SHAPE_ID_FOLLOWS & 1) << (2 * pair + 1);
+            second = rk_decode_corner(codes >> 12, &vertex_count);
+            if (shape % 16 < RK_SHAPE_LOOSE) {
+                second = rk_joined_triangle(first, second, shape % 16);
+            } else {
+                codes = rk_read_symbol(reader, RK_SYMBOL_LOOSE_CORNERS);
+                second |= rk_decode_corner(codes % 16, &vertex_count) << 4;
+                second |= rk_decode_corner(codes / 16, &vertex_count) << 8;
+            }
+        }
+        sketch->pairs[pair] = first | second << 16;
+    }
+    sketch->vertex_count = vertex_count;
+    return coded;
+}
+
+/* Fills in the slots that have a bit in `coded`. */
+RK_SHARED void rk_read_row(rk_reader *reader, rk_rows rows, uint32_t row, uint32_t slot, uint32_t coded)
+{
+    for (; coded; coded &= coded - 1) {
+        uint32_t symbol = rk_read_symbol(reader, RK_SYMBOL_ROW + row) % RK_CODE_SYMBOLS;
+        uint32_t number = rk_read_number(reader, rk_row_code(row), symbol);
+        uint32_t if_copy = 0u - (rk_row_has_coordinates(row) & (symbol >= RK_FIRST_COPY_SYMBOL));
+        rk_set_slot(rows, row, slot + rk_lowest_bit(coded), 1 + ((number - 1) & if_copy),
+                    (rk_unzigzag(number) & ~if_copy) + (row == RK_ROW_IDS));
+    }
+}
+
+/* Leaves the leaf's slots unresolved. */
+RK_SHARED void rk_read_leaf(rk_reader *reader, rk_rows rows, uint32_t row_count, uint32_t slot,
+                            rk_leaf_sketch *sketch)
+{
+    sketch->slot = slot;
+    sketch->head = rk_read_symbol(reader, RK_SYMBOL_HEAD);
+    uint32_t coded_ids = rk_read_triangles(reader, sketch), count = rk_sketch_count(sketch);
+    for (uint32_t row = 0; row < row_count; row++)
+        for (uint32_t i = 0; i < RK_LEAF_SLOTS; i++)
+            rk_set_slot(rows, row, slot + i, 1, (row == RK_ROW_IDS) & (i < count));
+    rk_read_row(reader, rows, RK_ROW_IDS, slot, coded_ids);
+
+    uint32_t shared = rk_read_bits(reader, sketch->vertex_count);
+    for (uint32_t left = shared; left; left &= left - 1) {
+        uint32_t vertex = rk_lowest_bit(left);
+        uint32_t distance = RK_LEAF_SLOTS * (rk_read_symbol(reader, RK_SYMBOL_REFERENCE) + 1) + vertex;
+        distance -= rk_read_bits(reader, 4);
+        for (uint32_t row = RK_ROW_X; row < row_count; row++)
+            rk_set_slot(rows, row, slot + vertex, distance, 0);
+    }
+    for (uint32_t row = RK_ROW_X; row < row_count; row++)
+        rk_read_row(reader, rows, row, slot, shared ^ ((1u << sketch->vertex_count) - 1));
+}
+
+#endif

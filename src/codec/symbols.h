@@ -1,0 +1,143 @@
+/* The model turns a tree into symbols, which are skewed, and plain bits, which are not. The CPU form sorts
+ * the symbols by kind and gives each kind to zstd. The GPU form leaves them among the bits, at fixed widths.
+ */
+#ifndef RK_CODEC_SYMBOLS_H
+#define RK_CODEC_SYMBOLS_H
+
+#include "base/compiler.h"
+
+/* What a leaf has up to 16 of. Only an updatable BLAS has the last. */
+enum { RK_ROW_IDS, RK_ROW_X, RK_ROW_Y, RK_ROW_Z, RK_ROW_SOURCES, RK_ROWS };
+
+enum {
+    RK_SYMBOL_HEAD,
+    RK_SYMBOL_MASK,
+    RK_SYMBOL_FIRST_CORNERS,
+    RK_SYMBOL_NEXT_CORNERS,
+    RK_SYMBOL_LOOSE_CORNERS,
+    RK_SYMBOL_SHAPE,
+    RK_SYMBOL_REFERENCE,
+    RK_SYMBOL_FRAME,
+    RK_SYMBOL_PLANE,
+    RK_SYMBOL_ROW, /* plus the row's number */
+    RK_SYMBOL_KINDS = RK_SYMBOL_ROW + RK_ROWS
+};
+
+enum { RK_MOST_SYMBOLS = 48 }; /* of one kind, for a leaf or a node */
+
+/* In the GPU form. */
+RK_SHARED uint32_t rk_symbol_width(uint32_t kind)
+{
+    if (kind == RK_SYMBOL_HEAD || kind == RK_SYMBOL_REFERENCE)
+        return 6;
+    return kind == RK_SYMBOL_SHAPE || kind == RK_SYMBOL_FRAME || kind >= RK_SYMBOL_ROW ? 5 : 8;
+}
+
+/* A number is a symbol and then bits[symbol] plain bits, which are added to base[symbol]. */
+enum { RK_CODE_SYMBOLS = 32, RK_FIRST_COPY_SYMBOL = 28 };
+typedef struct rk_code {
+    uint32_t base[RK_CODE_SYMBOLS], bits[RK_CODE_SYMBOLS];
+} rk_code;
+
+RK_SHARED const rk_code *rk_integer_code(void)
+{
+    static const rk_code code = {{0,        1,        1u << 1,  1u << 2,  1u << 3,  1u << 4,  1u << 5,
+                                  1u << 6,  1u << 7,  1u << 8,  1u << 9,  1u << 10, 1u << 11, 1u << 12,
+                                  1u << 13, 1u << 14, 1u << 15, 1u << 16, 1u << 17, 1u << 18, 1u << 19,
+                                  1u << 20, 1u << 21, 1u << 22, 1u << 23, 1u << 24, 1u << 25, 1u << 26,
+                                  1u << 27, 1u << 28, 1u << 29, 0},
+                                 {0,  0,  1,  2,  3,  4,  5,  6,  7,  8,  9,  10, 11, 12, 13, 14,
+                                  15, 16, 17, 18, 19, 20, 21, 22, 23, 24, 25, 26, 27, 28, 29, 32}};
+    return &code;
+}
+
+/* From RK_FIRST_COPY_SYMBOL on, the number is how far back the same coordinate stands. */
+RK_SHARED const rk_code *rk_coordinate_code(void)
+{
+    static const rk_code code = {{0,        0,        0,        0,        1u << 6,  1u << 7,  1u << 8,
+                                  1u << 9,  1u << 10, 1u << 11, 1u << 12, 1u << 13, 1u << 14, 1u << 15,
+                                  1u << 16, 1u << 17, 1u << 18, 1u << 19, 1u << 20, 1u << 21, 1u << 22,
+                                  1u << 23, 1u << 24, 1u << 25, 1u << 26, 1u << 27, 0,        0,
+                                  2,        6,        22,       150},
+                                 {0,  2,  4,  6,  6,  7,  8,  9,  10, 11, 12, 13, 14, 15, 16, 17,
+                                  18, 19, 20, 21, 22, 23, 24, 25, 26, 27, 30, 32, 2,  4,  7,  11}};
+    return &code;
+}
+
+RK_SHARED bool rk_row_has_coordinates(uint32_t row)
+{
+    return row >= RK_ROW_X && row <= RK_ROW_Z;
+}
+
+RK_SHARED const rk_code *rk_row_code(uint32_t row)
+{
+    return rk_row_has_coordinates(row) ? rk_coordinate_code() : rk_integer_code();
+}
+
+/* Differences are numbered 0, -1, 1, -2, 2 and so on. */
+RK_SHARED uint32_t rk_unzigzag(uint32_t number)
+{
+    return number >> 1 ^ (0 - (number & 1));
+}
+
+/* Of a value that is not 0. */
+RK_SHARED uint32_t rk_lowest_bit(uint32_t value)
+{
+#ifdef __CUDA_ARCH__
+    return __ffs(value) - 1;
+#else
+    return (uint32_t)__builtin_ctz(value);
+#endif
+}
+
+RK_SHARED uint32_t rk_bit_length(uint32_t value)
+{
+#ifdef __CUDA_ARCH__
+    return 32 - __clz(value);
+#else
+    return 63 - (uint32_t)__builtin_clzll(2 * (uint64_t)value + 1);
+#endif
+}
+
+RK_SHARED uint32_t rk_bit_count(uint32_t value)
+{
+#ifdef __CUDA_ARCH__
+    return __popc(value);
+#else
+    return (uint32_t)__builtin_popcount(value);
+#endif
+}
+
+typedef struct rk_reader {
+    const uint32_t *words;
+    uint32_t last_word; /* no read starts past it, and the word after it is readable */
+    uint32_t bit;
+    const uint8_t **symbols; /* the next of each kind; NULL in the GPU form */
+} rk_reader;
+
+/* Up to 32. */
+RK_SHARED uint32_t rk_read_bits(rk_reader *reader, uint32_t count)
+{
+    uint32_t bit = reader->bit;
+    const uint32_t *words = reader->words + RK_MIN(bit / 32, reader->last_word);
+    reader->bit = bit + count;
+#ifdef __CUDA_ARCH__
+    return __funnelshift_r(__ldg(words), __ldg(words + 1), bit) & __funnelshift_lc(~0u, 0, count);
+#else
+    uint64_t both;
+    memcpy(&both, words, sizeof both);
+    return (uint32_t)((both >> bit % 32) & ((UINT64_C(1) << count) - 1));
+#endif
+}
+
+RK_SHARED uint32_t rk_read_symbol(rk_reader *reader, uint32_t kind)
+{
+    return reader->symbols ? *reader->symbols[kind]++ : rk_read_bits(reader, rk_symbol_width(kind));
+}
+
+RK_SHARED uint32_t rk_read_number(rk_reader *reader, const rk_code *code, uint32_t symbol)
+{
+    return code->base[symbol] + rk_read_bits(reader, code->bits[symbol]);
+}
+
+#endif
