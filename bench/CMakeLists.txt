@@ -10,7 +10,7 @@ find_package(embree 4.4 QUIET HINTS ${RAYKILN_PEERS})
 if(embree_FOUND)
   file(GLOB sections CONFIGURE_DEPENDS section_*.c)
   add_executable(bench EXCLUDE_FROM_ALL
-    embree.c embree_rebuild.c embree_trace.c main.c options.c session.c ${sections})
+    embree.c embree_points.c embree_rebuild.c embree_trace.c main.c options.c session.c ${sections})
   set_target_properties(bench PROPERTIES OUTPUT_NAME raykiln-bench)
   target_link_libraries(bench PRIVATE bench_common embree)
 

@@ -9,6 +9,8 @@ const section sections[SECTIONS] = {
     {"avx2", "as trace, with both held to AVX2", .measure = measure_avx2, .once = true},
     {"filter", "as trace, with a filter that ignores half of the triangles", .measure = measure_filtered,
      .once = true},
+    {"points", "closest points and signed distances, with Embree used as Open3D uses it",
+     .measure = measure_points},
     {"memory", "the scene file against Embree's memory", .measure = measure_memory, .once = true},
     {"build", "fast against low, default against medium, best against high", .measure = measure_builds},
     {"open", "a verified open against Embree's fastest build", .measure = measure_open},

@@ -11,7 +11,7 @@ typedef struct {
     model (*make_model)(void); /* NULL if the section measures each mesh file */
 } section;
 
-enum { SECTIONS = 11 };
+enum { SECTIONS = 12 };
 extern const section sections[SECTIONS];
 
 void measure_batches(session *s);
@@ -21,6 +21,7 @@ void measure_memory(session *s);
 void measure_builds(session *s);
 void measure_open(session *s);
 void measure_filtered(session *s);
+void measure_points(session *s);
 void measure_refit(session *s);
 void measure_copies(session *s);
 void measure_many_instances(session *s);

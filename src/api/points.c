@@ -4,6 +4,7 @@
 #include "base/float_mode.h"
 #include "cpu/overlap.h"
 #include "cpu/points.h"
+#include "cuda/points.h"
 
 static rk_status check_options(const rk_point_options *options)
 {
@@ -29,7 +30,7 @@ static rk_status answer_in_ieee_mode(rk_context *ctx, rk_point_batch *batch, con
     if (batch->options.normals && !batch->nearest)
         return RK_FAIL(RK_BAD_ARGUMENT, "options.normals is for rk_closest_points");
     batch->options.with_sign |= !batch->nearest;
-    return ctx->cuda ? RK_FAIL(RK_UNSUPPORTED, "points need a CPU context") : rk_cpu_points(ctx, batch);
+    return ctx->cuda ? rk_cuda_points(ctx->cuda, batch) : rk_cpu_points(ctx, batch);
 }
 
 static rk_status answer(rk_context *ctx, rk_point_batch batch, const rk_point_options *options,

@@ -136,14 +136,14 @@ static void find_nearest(const rk_accel *root, const rk_point_query *query, rk_r
     search.best = best;
     search.zoom = rk_zoom_for(root, query->point);
     search.tolerance = 0x1p-19f + root->skew / 8;
-    search.limit = (float)RK_MIN(query->radius * search.zoom * (1 + 0x1p-20), FLT_MAX);
+    search.limit = rk_zoomed_limit(query->radius, search.zoom);
     search.noted_count = 0;
 
     rk_point_view view = rk_plain_view(query->point, search.zoom);
-    rk_place flat = {root->kind == RK_KIND_INSTANCES ? rk_lone_identity_blas(root) : root, NULL, 0};
-    if (!flat.blas)
+    rk_place top = {rk_tree_to_search(root, query->mask), NULL, 0};
+    if (top.blas && top.blas->kind == RK_KIND_INSTANCES)
         search_instances(&search, &view);
-    else if (flat.blas == root || rk_instance_records(root)->visible & query->mask)
-        search_mesh(&search, &flat, &view);
+    else if (top.blas)
+        search_mesh(&search, &top, &view);
     measure_noted(&search);
 }

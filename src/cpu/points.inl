@@ -34,20 +34,29 @@ static bool is_inside(rk_point_call *call, const rk_point_query *query)
            1;
 }
 
+RK_INLINE bool check_point(rk_point_call *call, const rk_point_query *query)
+{
+    if (RK_RARELY(!rk_point_is_valid(query)))
+        call->has_bad_point = true;
+    return rk_point_is_valid(query);
+}
+
 rk_status ANSWER_POINTS(void *argument, size_t first, size_t end)
 {
     rk_point_call *call = argument;
     const rk_point_batch *batch = call->batch;
-    for (size_t i = first; i < end; i++) {
+    for (size_t i = first; i < end && !batch->inside; i++) {
         rk_point_query query = rk_batch_point(batch, i);
         rk_raw_nearest best = rk_nothing_within(query.radius);
-        bool valid = rk_point_is_valid(&query), searches = valid && batch->root;
-        if (RK_RARELY(!valid))
-            call->has_bad_point = true;
-        if (searches && !batch->inside)
+        bool valid = check_point(call, &query);
+        if (valid && batch->root)
             find_nearest(batch->root, &query, &best);
-        rk_write_point(batch, i, valid, &best,
-                       searches && batch->options.with_sign && is_inside(call, &query));
+        rk_write_distance(batch, i, valid, &best);
+    }
+    for (size_t i = first; i < end && batch->options.with_sign; i++) {
+        rk_point_query query = rk_batch_point(batch, i);
+        bool valid = check_point(call, &query);
+        rk_write_side(batch, i, valid, valid && batch->root && is_inside(call, &query));
     }
     return RK_OK;
 }

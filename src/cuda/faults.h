@@ -12,6 +12,8 @@ typedef unsigned long long rk_fault_key;
 enum { RK_FAULT_KIND_SHIFT = 56 };
 
 typedef enum rk_finding {
+    RK_FOUND_BAD_POINT_ROOT,
+    RK_FOUND_BAD_POINT,
     RK_FOUND_BAD_ROOT, /* place: a ray */
     RK_FOUND_BAD_RAY
 } rk_finding;

@@ -9,6 +9,8 @@
     X(rk_occluded_flat_kernel) \
     X(rk_occluded_instanced_kernel) \
     X(rk_walk_kernel) \
+    X(rk_nearest_kernel) \
+    X(rk_side_kernel) \
     X(rk_outputs_kernel)
 
 typedef enum rk_kernel {

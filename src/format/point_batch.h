@@ -97,22 +97,33 @@ RK_SHARED void rk_write_nearest(const rk_point_batch *batch, size_t index, const
     ((rk_nearest *)batch->nearest)[index] = narrow;
 }
 
-/* For a bad point, `best` holds nothing. */
-RK_SHARED void rk_write_point(const rk_point_batch *batch, size_t index, bool valid,
-                              const rk_raw_nearest *best, bool inside)
+/* Writes all but the sign. For a bad point, `best` holds nothing. */
+RK_SHARED void rk_write_distance(const rk_point_batch *batch, size_t index, bool valid,
+                                 const rk_raw_nearest *best)
 {
-    if (batch->inside) {
-        batch->inside[index] = valid ? inside : RK_INSIDE_BAD_POINT;
-        return;
-    }
     double distance = valid ? sqrt(best->foot.squared) : NAN;
-    distance = inside && distance > 0 ? -distance : distance;
     if (batch->nearest)
         rk_write_nearest(batch, index, best, distance);
     else if (batch->float64)
         ((double *)batch->distances)[index] = distance;
     else
         ((float *)batch->distances)[index] = (float)distance;
+}
+
+/* Follows rk_write_distance, if the call has distances. One of 0 stays positive. */
+RK_SHARED void rk_write_side(const rk_point_batch *batch, size_t index, bool valid, bool inside)
+{
+    if (batch->inside) {
+        batch->inside[index] = valid ? inside : RK_INSIDE_BAD_POINT;
+    } else if (inside && batch->float64) {
+        double *at = batch->nearest ? &((rk_nearest64 *)batch->nearest)[index].distance
+                                    : (double *)batch->distances + index;
+        *at = 0 - *at;
+    } else if (inside) {
+        float *at = batch->nearest ? &((rk_nearest *)batch->nearest)[index].distance
+                                   : (float *)batch->distances + index;
+        *at = 0 - *at;
+    }
 }
 
 #endif

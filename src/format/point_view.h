@@ -11,6 +11,7 @@
 #ifndef RK_FORMAT_POINT_VIEW_H
 #define RK_FORMAT_POINT_VIEW_H
 
+#include "format/batch.h"
 #include "format/nearest.h"
 
 #define RK_LEAST_SLACK 0x1p-24f
@@ -31,7 +32,20 @@ RK_SHARED float rk_zoom_for(const rk_accel *root, const double point[3])
     return rk_bits_float((2 * 127 + 16 - (rk_float_bits(size) >> 23)) << 23);
 }
 
-/* For the root's own tree. */
+RK_SHARED float rk_zoomed_limit(double distance, float zoom)
+{
+    return (float)RK_MIN(distance * zoom * (1 + 0x1p-20), FLT_MAX);
+}
+
+/* The root, or the BLAS that stands in for it, or NULL if there is no triangle to find. */
+RK_SHARED const rk_accel *rk_tree_to_search(const rk_accel *root, uint32_t mask)
+{
+    const rk_accel *lone = rk_lone_identity_blas(root), *tree = lone ? lone : root;
+    bool hidden = lone && !(rk_instance_records(root)->visible & mask);
+    return hidden || tree->kind == RK_KIND_BOXES ? NULL : tree;
+}
+
+/* For the tree that rk_tree_to_search gives. */
 RK_SHARED rk_point_view rk_plain_view(const double point[3], float zoom)
 {
     rk_point_view view = {{0}, 0, {zoom, zoom, zoom}, {{zoom, 0, 0}, {0, zoom, 0}, {0, 0, zoom}}, false};

@@ -1,5 +1,6 @@
 #include "format/interior.h"
 #include "points/shapes.h"
+#include "trace/fixtures.h"
 
 static const float unmoved[3][4] = {{1, 0, 0, 0}, {0, 1, 0, 0}, {0, 0, 1, 0}};
 

@@ -1,6 +1,7 @@
 #include "format/point_batch.h"
 #include "points/reference.h"
 #include "points/shapes.h"
+#include "trace/fixtures.h"
 
 static rk_nearest nearest_to(const rk_accel *root, float x, float y, float z, const rk_point_options *options)
 {
@@ -30,8 +31,7 @@ static rk_nearest64 nearest_without_tree(const rk_point_batch *call, size_t inde
         }
     }
     rk_nearest64 nearest;
-    rk_write_point(&(rk_point_batch){.root = root, .float64 = true, .nearest = &nearest}, 0, true, &best,
-                   false);
+    rk_write_distance(&(rk_point_batch){.root = root, .float64 = true, .nearest = &nearest}, 0, true, &best);
     return nearest;
 }
 

@@ -1,6 +1,7 @@
 #include "format/layout.h"
 #include "points/reference.h"
 #include "points/shapes.h"
+#include "trace/fixtures.h"
 
 enum { ROOM = 40, REGIONS = 120, MAX_CORNERS = 12 };
 

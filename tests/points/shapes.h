@@ -2,7 +2,9 @@
 #ifndef TESTS_POINTS_SHAPES_H
 #define TESTS_POINTS_SHAPES_H
 
-#include "trace/fixtures.h"
+#include "support/world.h"
+
+#include <math.h>
 
 /* A height field over [-1, 1] in x and y, facing up, with craters that enclose a point on five sides. */
 float terrain_height(float x, float y);
