@@ -201,7 +201,7 @@ RK_SHARED rk_fault rk_check_depth(const rk_accel *accel)
     return level_end == accel->node_count ? RK_FAULT_NONE : RK_FAULT_DEPTH;
 }
 
-/* A leaf is checked in three steps: fields, rows and ids. This one needs RK_LEAST_LEAF_SIZE bytes. */
+/* The three steps of rk_check_leaf. This one needs RK_LEAST_LEAF_SIZE bytes. */
 RK_SHARED rk_fault rk_check_leaf_fields(const rk_leaf *leaf, bool has_update_data)
 {
     uint32_t count = leaf->count, id_bits = leaf->id_bits;
@@ -235,6 +235,26 @@ RK_SHARED rk_fault rk_check_leaf_ids(const rk_leaf *leaf, uint32_t item_count)
         highest = RK_MAX(highest, id);
     }
     return highest < item_count ? RK_FAULT_NONE : RK_FAULT_LEAF_ID;
+}
+
+/* All of the checks on the leaf that `ref` refers to, which must lie at *next, sub-boxes first. If it is
+ * sound, moves *next past it. */
+RK_SHARED rk_fault rk_check_leaf(const rk_accel *blas, uint32_t ref, uint64_t *next)
+{
+    uint64_t at = 8 * (uint64_t)(ref - RK_REF_LEAF);
+    if (at != *next + rk_sub_box_size(blas) || at % 16 || at + RK_LEAST_LEAF_SIZE > rk_leaves_end(blas))
+        return RK_FAULT_LEAF_PLACE;
+    const rk_leaf *leaf = rk_leaf_at(blas, ref);
+    if (rk_check_leaf_fields(leaf, rk_has_update_data(blas)))
+        return RK_FAULT_LEAF_FIELDS;
+    uint32_t vertex_count = rk_leaf_vertex_count(leaf);
+    uint64_t end = at + rk_leaf_size(leaf, vertex_count, rk_has_update_data(blas));
+    if (rk_check_leaf_rows(leaf, vertex_count) || end > rk_leaves_end(blas))
+        return RK_FAULT_LEAF_ROWS;
+    if (rk_check_leaf_ids(leaf, blas->item_count))
+        return RK_FAULT_LEAF_ID;
+    *next = end;
+    return RK_FAULT_NONE;
 }
 
 /* `stored_count` is the sum of the leaves' counts. */

@@ -13,12 +13,15 @@ typedef struct rk_leaf_run {
     uint64_t stored_count; /* of primitives */
 } rk_leaf_run;
 
+enum { RK_SPARE_REFS = 16 };
+
 typedef struct rk_verifier_kernels {
     /* XXH3, of 64 and 128 bits. */
     uint64_t (*hash)(const void *data, size_t size, uint64_t seed);
     void (*hash_wide)(const void *data, size_t size, uint64_t seed, uint64_t out[2]);
-    /* Checks the leaves that `refs` refer to, and adds them to the run. */
-    rk_fault (*check_leaves)(const rk_accel *blas, const uint32_t *refs, uint32_t count, rk_leaf_run *run);
+    /* If rk_check_leaf would pass each of one or more leaves, adds them to the run and returns true.
+     * It overwrites RK_SPARE_REFS entries after the references. */
+    bool (*accept_leaves)(const rk_accel *blas, uint32_t *refs, uint32_t count, rk_leaf_run *run);
 } rk_verifier_kernels;
 
 extern const rk_verifier_kernels rk_verifier_kernels_portable, rk_verifier_kernels_avx2,

@@ -1,19 +1,45 @@
 #include "lifecycle/kernels.h"
-#include "lifecycle/words_avx2.h"
 
+#include <immintrin.h>
+
+enum { LANES = 16 };
+#include "lifecycle/lanes.h"
+
+RK_INLINE lanes load_quads(const char *base, const uint32_t *refs)
+{
+    __m512i quads = _mm512_broadcast_i32x4(_mm_loadu_si128((const void *)(base + 8 * (uint64_t)refs[0])));
+    RK_UNROLLED_FOR (int i = 4; i < LANES; i += 4)
+        quads = _mm512_mask_broadcast_i32x4(quads, 15 << i,
+                                            _mm_loadu_si128((const void *)(base + 8 * (uint64_t)refs[i])));
+    return (lanes)quads;
+}
+
+RK_INLINE void interleave(lanes a, lanes b, lanes *low, lanes *high)
+{
+    *low = (lanes)_mm512_unpacklo_epi32((__m512i)a, (__m512i)b);
+    *high = (lanes)_mm512_unpackhi_epi32((__m512i)a, (__m512i)b);
+}
+
+RK_INLINE lanes greater_bytes(lanes a, lanes b)
+{
+    return (lanes)_mm512_max_epu8((__m512i)a, (__m512i)b);
+}
+
+RK_INLINE uint32_t sign_bits(lanes v)
+{
+    return _mm512_movepi32_mask((__m512i)v);
+}
+
+/* A lane for each triangle. It may read into the slack after the leaves. */
 RK_INLINE rk_fault check_ids(const rk_leaf *leaf, uint32_t item_count)
 {
-    __m512i lanes = _mm512_setr_epi32(0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15);
-    __m512i first_bit = _mm512_mullo_epi16(lanes, _mm512_set1_epi32(leaf->id_bits));
-    __m512i first_byte = _mm512_mullo_epi32(_mm512_srli_epi32(first_bit, 3), _mm512_set1_epi32(0x01010101));
-    __m512i bytes = _mm512_permutexvar_epi8(_mm512_add_epi32(first_byte, _mm512_set1_epi32(0x03020100)),
+    lanes first_bit = multiply_bytes(lane_numbers(), (lanes){0} + leaf->id_bits);
+    __m512i bytes = _mm512_permutexvar_epi8((__m512i)((first_bit >> 3) * 0x01010101 + 0x03020100),
                                             _mm512_loadu_si512(rk_leaf_words(leaf) + leaf->count));
-    __m512i high = _mm512_srlv_epi32(bytes, _mm512_and_si512(first_bit, _mm512_set1_epi32(7)));
-    high = _mm512_and_si512(high, _mm512_set1_epi32((1 << leaf->id_bits) - 1));
-    __m512i low = _mm512_srli_epi32(_mm512_cvtepu16_epi32(load_words(leaf)), 12);
-    __m512i beyond_base = _mm512_or_si512(_mm512_slli_epi32(high, 4), low);
+    lanes high = (lanes)bytes >> (first_bit & 7) & ((1u << leaf->id_bits) - 1);
+    lanes low = (lanes)_mm512_cvtepu16_epi32(_mm256_loadu_si256((const void *)rk_leaf_words(leaf))) >> 12;
     int32_t room = (int32_t)item_count - (int32_t)(leaf->id_base & ~RK_LEAF_HAS_SPLITS);
-    uint32_t too_high = _mm512_cmpge_epi32_mask(beyond_base, _mm512_set1_epi32(room));
+    uint32_t too_high = _mm512_cmpge_epi32_mask((__m512i)(high << 4 | low), _mm512_set1_epi32(room));
     return _bzhi_u32(too_high, leaf->count) ? RK_FAULT_LEAF_ID : RK_FAULT_NONE;
 }
 

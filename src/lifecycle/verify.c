@@ -72,7 +72,17 @@ static rk_status check_instance_refs(const verifier *v, const rk_node *node)
     return RK_OK;
 }
 
-static rk_status check_leaves(const verifier *v, const rk_node *batch, const uint32_t *refs, uint32_t count,
+/* For leaves that the vector checks refused. */
+static rk_status report_bad_leaf(const verifier *v, const uint32_t *refs, uint32_t count, uint64_t next)
+{
+    rk_fault fault = RK_FAULT_NONE;
+    for (uint32_t i = 0; i < count && !fault; i++)
+        fault = rk_check_leaf(v->accel, refs[i], &next);
+    return rk_report_fault(fault ? fault : RK_FAULT_LEAF_PLACE,
+                           v->file_offset + next + rk_sub_box_size(v->accel));
+}
+
+static rk_status check_leaves(const verifier *v, const rk_node *batch, uint32_t *refs, uint32_t count,
                               tree_range *range)
 {
     const rk_accel *blas = v->accel;
@@ -83,9 +93,8 @@ static rk_status check_leaves(const verifier *v, const rk_node *batch, const uin
         range->leaves_start = range->leaves.end = at - rk_sub_box_size(blas);
     }
     uint64_t from = range->leaves.end;
-    rk_fault fault = rk_verifier_kernels_of(v->ctx)->check_leaves(blas, refs, count, &range->leaves);
-    if (fault)
-        return rk_report_fault(fault, v->file_offset + range->leaves.end + rk_sub_box_size(blas));
+    if (!rk_verifier_kernels_of(v->ctx)->accept_leaves(blas, refs, count, &range->leaves))
+        return report_bad_leaf(v, refs, count, from);
     range->hash_sum += hash_blocks(v, from, range->leaves.end);
     return RK_OK;
 }
@@ -94,7 +103,7 @@ static rk_status check_leaves(const verifier *v, const rk_node *batch, const uin
 static rk_status check_batch(const verifier *v, const rk_node *batch, uint64_t node_count, tree_range *range)
 {
     bool is_tlas = v->accel->kind == RK_KIND_INSTANCES;
-    uint32_t refs[BATCH_NODES * RK_NODE_SLOTS], count = 0;
+    uint32_t refs[BATCH_NODES * RK_NODE_SLOTS + RK_SPARE_REFS], count = 0;
     span children = range->children;
     for (const rk_node *node = batch; node < batch + node_count; node++) {
         RK_TRY(check_children(v, node, &children));

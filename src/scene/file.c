@@ -10,6 +10,12 @@
 
 _Static_assert(RK_PATH_SIZE >= PATH_MAX, "realpath fills rk_output.target");
 
+#ifdef MADV_POPULATE_READ
+enum { POPULATE = MADV_POPULATE_READ };
+#else
+enum { POPULATE = MADV_WILLNEED };
+#endif
+
 enum { NAMES_TO_TRY = 1000 };
 
 static rk_status system_error(const char *action, const char *path)
@@ -49,6 +55,12 @@ void rk_unmap_file(rk_buffer mapping)
 {
     if (mapping.data)
         munmap(mapping.data, mapping.size);
+}
+
+void rk_populate_pages(const void *start, uint64_t size)
+{
+    uint64_t into_page = (uintptr_t)start % (uint64_t)sysconf(_SC_PAGESIZE);
+    madvise((char *)start - into_page, size + into_page, POPULATE);
 }
 
 void rk_drop_pages(const void *start, uint64_t size)

@@ -12,6 +12,9 @@ enum { RK_PATH_SIZE = 4096 };
 rk_status rk_map_file(const char *path, rk_buffer *out);
 void rk_unmap_file(rk_buffer mapping);
 
+/* Asks for the pages of part of a mapping at once, in place of a fault for every few. */
+void rk_populate_pages(const void *start, uint64_t size);
+
 /* Lets go of the whole pages in part of a mapping. They come back if they are read again. */
 void rk_drop_pages(const void *start, uint64_t size);
 

@@ -91,12 +91,32 @@ static rk_status verify_tlas(const rk_scene *scene)
     return verify_table(scene, scene->root);
 }
 
+enum { POPULATED_PIECE = 2 << 20 };
+
+static rk_status populate_piece(void *argument, size_t index, uint32_t worker)
+{
+    (void)worker;
+    const rk_buffer *range = argument;
+    uint64_t at = index * POPULATED_PIECE;
+    rk_populate_pages((const char *)range->data + at, RK_MIN(range->size - at, POPULATED_PIECE));
+    return RK_OK;
+}
+
+/* The verifier's prefetches are lost on pages that are not yet mapped. A small range does not repay this. */
+static rk_status populate(const rk_scene *scene, rk_loop allowed, uint64_t at, uint64_t size)
+{
+    rk_buffer range = {(char *)scene->data + at, size};
+    allowed.count = scene->mapping.data && size >= POPULATED_PIECE ? rk_divide_up(size, POPULATED_PIECE) : 0;
+    return rk_parallel_for(scene->ctx, allowed, populate_piece, &range);
+}
+
 static rk_status open_plain(rk_scene *scene, uint32_t flags)
 {
     const rk_directory *directory = &scene->directory;
     scene->root = rk_bytes_at(scene->data, rk_structure_offset(rk_tlas_entry(directory)));
     if (flags & RK_OPEN_TRUSTED)
         return RK_OK;
+    RK_TRY(populate(scene, (rk_loop){.stage = "read"}, 0, directory->header->file_size));
     rk_mesh_work work = {directory->header->mesh_count, "verify",    stored_size_of,
                          RK_BYTES_PER_THREAD,           verify_mesh, scene};
     RK_TRY(rk_for_each_mesh(scene->ctx, &work));
@@ -201,8 +221,10 @@ rk_status rk_load_blas(const rk_scene *scene, rk_loop allowed, uint32_t mesh, co
 {
     scene = stored ? scene : rk_plain_scene(scene);
     const rk_scene_entry *entry = &scene->directory.entries[mesh];
-    bool trusted = (flags & RK_OPEN_TRUSTED) || (scene->verified && !stored);
+    bool is_own = !stored, trusted = (flags & RK_OPEN_TRUSTED) || (scene->verified && is_own);
     RK_TRY(find_stored_bytes(scene, entry, &stored, stored_size));
+    if (is_own && !trusted)
+        RK_TRY(populate(scene, (rk_loop){.threads = allowed.threads}, entry->at, entry->stored_size));
     void *memory = NULL;
     if ((flags & RK_OPEN_COPY) || entry->form != RK_FORM_PLAIN) {
         memory = rk_allocate(scene->ctx, entry->serialized_size);

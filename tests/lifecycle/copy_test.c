@@ -219,7 +219,7 @@ TEST(vis2_copy11_a_tlas_decodes_to_its_instances_and_updates_after_every_copy)
         free(world.tlas);
         world.tlas = copy.data;
         random_transform(&random, world.instances[mode].transform);
-        CHECK_OK(update_structure(
+        CHECK_OK(update_in_place(
             CONTEXT, world.tlas,
             &(rk_build_inputs){.flags = flags, .count = world.instance_count, .instances = world.instances}));
         check_hits_of_world(CONTEXT, world.tlas, &world);
@@ -238,11 +238,11 @@ TEST(bld7_copy10_the_check_names_a_stale_or_missing_blas)
     void *storage;
     scale_and_move(&world.meshes[0], 2, (float[3]){0, 0, 0});
     rk_build_inputs inputs = mesh_inputs(&world.meshes[0], RK_BUILD_ALLOW_UPDATE, geometries, &storage);
-    CHECK_OK(update_structure(CONTEXT, world.meshes[0].blas, &inputs));
+    CHECK_OK(update_in_place(CONTEXT, world.meshes[0].blas, &inputs));
     CHECK_FAILS(rk_check_tlas(CONTEXT, world.tlas), RK_STALE, "instance 0");
     inputs = (rk_build_inputs){
         .flags = RK_BUILD_ALLOW_UPDATE, .count = world.instance_count, .instances = world.instances};
-    CHECK_OK(update_structure(CONTEXT, world.tlas, &inputs));
+    CHECK_OK(update_in_place(CONTEXT, world.tlas, &inputs));
     CHECK_OK(rk_check_tlas(CONTEXT, world.tlas));
 
     memcpy(world.meshes[0].blas, world.tlas, 256);

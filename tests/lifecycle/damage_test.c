@@ -87,7 +87,7 @@ static void use_in_every_way(rk_context *ctx, const sample *s)
     if (s->is_tlas)
         inputs = (rk_build_inputs){
             .flags = s->build_flags, .count = s->world.instance_count, .instances = s->world.instances};
-    if (update_structure(ctx, loaded.data, &inputs) == RK_OK)
+    if (update_in_place(ctx, loaded.data, &inputs) == RK_OK)
         exercise_structure(ctx, loaded.data, &s->world);
     free(storage);
     free(loaded.data);

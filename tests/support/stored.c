@@ -38,7 +38,7 @@ rk_buffer copy_in_mode(rk_context *ctx, const void *source, uint32_t mode)
     return copy;
 }
 
-rk_status update_structure(rk_context *ctx, rk_accel *accel, const rk_build_inputs *inputs)
+rk_status update_in_place(rk_context *ctx, rk_accel *accel, const rk_build_inputs *inputs)
 {
     rk_build_desc desc = {.inputs = *inputs, .result = {accel, accel->capacity}, .source = accel};
     desc.inputs.flags |= RK_BUILD_PERFORM_UPDATE;

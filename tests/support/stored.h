@@ -16,7 +16,7 @@ uint64_t postbuild_size(rk_context *ctx, uint32_t kind, const rk_accel *accel);
 rk_buffer copy_in_mode(rk_context *ctx, const void *source, uint32_t mode);
 
 /* An update in place, with scratch memory of exactly the prebuild size. */
-rk_status update_structure(rk_context *ctx, rk_accel *accel, const rk_build_inputs *inputs);
+rk_status update_in_place(rk_context *ctx, rk_accel *accel, const rk_build_inputs *inputs);
 
 rk_buffer exact_copy(const void *data, uint64_t size);
 rk_buffer copy_of_scene_bytes(const rk_scene *scene);
