@@ -1,6 +1,7 @@
 #include "scene/source.h"
 
 #include "build/build.h"
+#include "build/inputs.h"
 #include "lifecycle/blocks.h"
 #include "lifecycle/kernels.h"
 
@@ -8,31 +9,7 @@ enum { KEY_BLOCK_SIZE = 12288, BLOCKS_PER_TASK = 32, FLOAT64_VERTEX_SIZE = 3 * s
 
 static uint32_t vertex_size(uint32_t format)
 {
-    switch (format) {
-    case RK_VERTEX_FLOAT64_XYZ:
-        return 24;
-    case 6:
-        return 12;
-    case 16:
-        return 8;
-    case 10:
-    case 13:
-    case 11:
-        return 6;
-    case 34:
-    case 37:
-    case 35:
-    case 24:
-        return 4;
-    case 31:
-    case 28:
-        return 3;
-    case 51:
-    case 49:
-        return 2;
-    default:
-        return 0;
-    }
+    return format == RK_VERTEX_FLOAT64_XYZ ? FLOAT64_VERTEX_SIZE : rk_vertex_size(format);
 }
 
 static uint32_t index_size(const rk_triangles *triangles)
@@ -42,19 +19,11 @@ static uint32_t index_size(const rk_triangles *triangles)
                                                         : 0;
 }
 
-static uint64_t primitive_count(const rk_geometry *geometry)
-{
-    const rk_triangles *triangles = &geometry->triangles;
-    if (geometry->type == RK_GEOMETRY_BOXES)
-        return RK_MIN(geometry->boxes.count, UINT32_MAX);
-    return (index_size(triangles) ? triangles->index_count : triangles->vertex_count) / 3;
-}
-
 uint64_t rk_mesh_primitive_count(const rk_mesh *mesh)
 {
     uint64_t count = 0;
     for (uint32_t i = 0; i < mesh->geometry_count; i++)
-        count += primitive_count(&mesh->geometries[i]);
+        count += RK_MIN(rk_geometry_primitive_count(&mesh->geometries[i]), UINT32_MAX);
     return count;
 }
 

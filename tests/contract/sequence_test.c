@@ -154,14 +154,14 @@ static void load(life *l, uint32_t slot, rk_buffer bytes)
         CHECK_OK(rk_deserialize_in_place(l->ctx, bytes.data, bytes.size, &inside));
         replace(l, slot, inside, bytes.data);
     } else {
-        replace(l, slot, deserialize(l->ctx, bytes), NULL);
+        replace(l, slot, copy_in_mode(l->ctx, bytes.data, RK_COPY_DESERIALIZE).data, NULL);
         free(bytes.data);
     }
 }
 
 static effect serialize_and_load(life *l, uint32_t slot)
 {
-    load(l, slot, serialize(l->ctx, *structure_in(l, slot)));
+    load(l, slot, copy_in_mode(l->ctx, *structure_in(l, slot), RK_COPY_SERIALIZE));
     return MOVED;
 }
 
@@ -170,7 +170,7 @@ static effect decode_and_build(life *l, uint32_t slot)
 {
     if (slot != TLAS && l->world.meshes[slot].is_boxes)
         return UNCHANGED; /* decoded boxes may be larger, or differ in number */
-    rk_tools_header *decoded = decode(l->ctx, *structure_in(l, slot));
+    rk_tools_header *decoded = copy_in_mode(l->ctx, *structure_in(l, slot), RK_COPY_DECODE_FOR_TOOLS).data;
     size_t size = decoded->count * (slot == TLAS ? sizeof(rk_instance) : sizeof(rk_geometry));
     void *aligned = memcpy(junk_memory(size), decoded + 1, size);
     l->records[slot].flags &= ~RK_BUILD_ALLOW_UPDATE;
@@ -187,7 +187,7 @@ static effect decode_and_build(life *l, uint32_t slot)
 /* The TLAS is serialized although the BLAS that it names is gone. */
 static void patch_tlas(life *l, uintptr_t old_address, const rk_accel *blas)
 {
-    rk_buffer bytes = serialize(l->ctx, l->world.tlas);
+    rk_buffer bytes = copy_in_mode(l->ctx, l->world.tlas, RK_COPY_SERIALIZE);
     rk_serialized_header *header = bytes.data;
     uint64_t *addresses = (uint64_t *)(header + 1);
     for (uint32_t i = 0; i < header->pointer_count; i++)

@@ -208,20 +208,15 @@ TEST(vis2_copy11_a_tlas_decodes_to_its_instances_and_updates_after_every_copy)
     uint32_t flags = COMPACTABLE | RK_BUILD_ALLOW_UPDATE;
     test_world world = built_world(CONTEXT, flags);
     random_source random = {5};
-    for (uint32_t mode = RK_COPY_CLONE; mode <= RK_COPY_SERIALIZE; mode += mode ? 2 : 1) {
+    static const uint32_t modes[] = {RK_COPY_CLONE, RK_COPY_COMPACT, RK_COPY_DESERIALIZE};
+    rk_build_inputs inputs = {.flags = flags, .count = world.instance_count, .instances = world.instances};
+    for (int i = 0; i < 3; i++) {
         check_decoded_instances(CONTEXT, &world);
-        rk_buffer copy = copy_in_mode(CONTEXT, world.tlas, mode);
-        if (mode == RK_COPY_SERIALIZE) {
-            void *blob = copy.data;
-            copy = copy_in_mode(CONTEXT, blob, RK_COPY_DESERIALIZE);
-            free(blob);
-        }
+        rk_accel *copy = copy_structure(CONTEXT, world.tlas, modes[i]);
         free(world.tlas);
-        world.tlas = copy.data;
-        random_transform(&random, world.instances[mode].transform);
-        CHECK_OK(update_in_place(
-            CONTEXT, world.tlas,
-            &(rk_build_inputs){.flags = flags, .count = world.instance_count, .instances = world.instances}));
+        world.tlas = copy;
+        random_transform(&random, world.instances[i].transform);
+        CHECK_OK(update_structure(CONTEXT, inputs, copy, copy));
         check_hits_of_world(CONTEXT, world.tlas, &world);
     }
     check_decoded_instances(CONTEXT, &world);
@@ -238,11 +233,11 @@ TEST(bld7_copy10_the_check_names_a_stale_or_missing_blas)
     void *storage;
     scale_and_move(&world.meshes[0], 2, (float[3]){0, 0, 0});
     rk_build_inputs inputs = mesh_inputs(&world.meshes[0], RK_BUILD_ALLOW_UPDATE, geometries, &storage);
-    CHECK_OK(update_in_place(CONTEXT, world.meshes[0].blas, &inputs));
+    CHECK_OK(update_structure(CONTEXT, inputs, world.meshes[0].blas, world.meshes[0].blas));
     CHECK_FAILS(rk_check_tlas(CONTEXT, world.tlas), RK_STALE, "instance 0");
     inputs = (rk_build_inputs){
         .flags = RK_BUILD_ALLOW_UPDATE, .count = world.instance_count, .instances = world.instances};
-    CHECK_OK(update_in_place(CONTEXT, world.tlas, &inputs));
+    CHECK_OK(update_structure(CONTEXT, inputs, world.tlas, world.tlas));
     CHECK_OK(rk_check_tlas(CONTEXT, world.tlas));
 
     memcpy(world.meshes[0].blas, world.tlas, 256);

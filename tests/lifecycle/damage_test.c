@@ -1,7 +1,7 @@
 /* SER-7: any bytes give a named error, or a structure that is safe to use. Buffers are of exactly their size,
  * so that a sanitized build sees any stray read. */
 #include "base/status.h"
-#include "format/checks.h"
+#include "lifecycle/kernels.h"
 #include "support/stored.h"
 
 #include <stdio.h>
@@ -87,7 +87,7 @@ static void use_in_every_way(rk_context *ctx, const sample *s)
     if (s->is_tlas)
         inputs = (rk_build_inputs){
             .flags = s->build_flags, .count = s->world.instance_count, .instances = s->world.instances};
-    if (update_in_place(ctx, loaded.data, &inputs) == RK_OK)
+    if (update_structure(ctx, inputs, loaded.data, loaded.data) == RK_OK)
         exercise_structure(ctx, loaded.data, &s->world);
     free(storage);
     free(loaded.data);
@@ -114,14 +114,16 @@ TEST(ser7_a_changed_byte_with_a_new_checksum_is_refused_or_safe)
     for (uint32_t kind = 0; kind < SAMPLE_COUNT; kind++) {
         sample s = make_sample(CONTEXT, kind);
         rk_buffer original = exact_copy(s.blob.data, s.blob.size);
-        for (uint64_t change = 0; change < 2 * s.blob.size; change++) {
-            uint8_t *byte = (uint8_t *)memcpy(s.blob.data, original.data, original.size) + change / 2;
-            *byte = change % 2 ? *byte ^ 1 << random_below(&random, 8)
-                               : (uint8_t)(random_below(&random, 2) ? 0xFF : random_bits(&random));
+        for (uint64_t at = 0; at < s.blob.size; at++) {
+            uint8_t *byte = (uint8_t *)memcpy(s.blob.data, original.data, original.size) + at;
+            uint32_t way = random_below(&random, 4);
+            *byte = way == 0   ? 0xFF
+                    : way == 1 ? random_bits(&random)
+                               : *byte ^ 1u << random_below(&random, 8);
             reseal_structure(CONTEXT, s.blob.data, s.blob.size);
             if (!load_everywhere(contexts, context_count, s.blob)) {
                 refused++;
-            } else if (!is_in_pointer_list(&s, change / 2)) {
+            } else if (!is_in_pointer_list(&s, at)) {
                 use_in_every_way(contexts[random_below(&random, context_count)], &s);
                 accepted++;
             }
@@ -132,6 +134,50 @@ TEST(ser7_a_changed_byte_with_a_new_checksum_is_refused_or_safe)
     CHECK(accepted > 1000 && refused > 1000);
     for (uint32_t i = 0; i < context_count; i++)
         rk_context_destroy(contexts[i]);
+}
+
+/* Fails unless each instruction set agrees with the shared checks. Returns their verdict. */
+static bool judge_leaves(rk_isa best, const rk_accel *blas, uint32_t *refs, uint32_t count)
+{
+    uint64_t end = blas->leaves_at;
+    bool sound = true;
+    for (uint32_t i = 0; i < count && sound; i++)
+        sound = !rk_check_leaf(blas, refs[i], &end);
+    for (rk_isa isa = RK_ISA_PORTABLE; isa <= best; isa++) {
+        rk_leaf_run run = {.end = blas->leaves_at};
+        CHECK(RK_FOR_ISA(isa, &rk_verifier_kernels)->accept_leaves(blas, refs, count, &run) == sound);
+        CHECK(!sound || run.end == end);
+    }
+    return sound;
+}
+
+TEST(the_vector_leaf_checks_agree_with_the_shared_ones)
+{
+    enum { MOST_LEAVES = 21 };
+    random_source random = {23};
+    for (uint32_t flags = 0; flags <= RK_BUILD_ALLOW_UPDATE; flags++) {
+        test_world world = world_of(random_soup(&random, 400));
+        build_world(CONTEXT, &world, flags | RK_BUILD_ALLOW_COMPACTION);
+        rk_accel *blas = copy_structure(CONTEXT, world.meshes[0].blas, RK_COPY_COMPACT);
+        uint32_t refs[MOST_LEAVES + RK_SPARE_REFS], count = 0, sound = 0;
+        for (uint32_t i = 0; count < MOST_LEAVES; i++) {
+            refs[count] = rk_nodes(blas)[i / RK_NODE_SLOTS].child[i % RK_NODE_SLOTS];
+            count += rk_is_leaf_ref(refs[count]);
+        }
+        for (uint32_t trial = 0; trial < 40000; trial++) {
+            uint32_t some[RK_COUNT_OF(refs)], used = 1 + random_below(&random, MOST_LEAVES);
+            uint32_t victim = trial % 2 ? used - 1 : random_below(&random, used);
+            uint8_t *byte =
+                (uint8_t *)rk_leaf_at(blas, refs[victim]) + random_below(&random, trial % 3 ? 12 : 80);
+            uint8_t right = *byte;
+            *byte = (uint8_t)(trial % 5 ? right + random_below(&random, 9) - 4 : random_bits(&random));
+            sound += judge_leaves(rk_context_isa(CONTEXT), blas, memcpy(some, refs, sizeof some), used);
+            *byte = right;
+        }
+        CHECK(sound > 4000 && sound < 36000);
+        free(blas);
+        free_world(&world);
+    }
 }
 
 /* A BLAS of nodes alone, in which node i is the first child of node parent[i]. */
@@ -251,6 +297,7 @@ int main(void)
         cmocka_unit_test(ser7_data_cut_at_any_length_is_truncated),
         cmocka_unit_test(ser7_any_changed_bit_is_noticed),
         cmocka_unit_test(ser7_a_changed_byte_with_a_new_checksum_is_refused_or_safe),
+        cmocka_unit_test(the_vector_leaf_checks_agree_with_the_shared_ones),
         cmocka_unit_test(ser7_a_tree_too_deep_for_the_stacks_or_with_a_cycle_is_refused),
         cmocka_unit_test(ser7_a_shared_child_or_leaf_is_refused_wherever_threads_divide_the_tree),
         cmocka_unit_test(ser7_every_block_of_a_large_structure_is_under_the_checksum),

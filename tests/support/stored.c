@@ -38,13 +38,27 @@ rk_buffer copy_in_mode(rk_context *ctx, const void *source, uint32_t mode)
     return copy;
 }
 
-rk_status update_in_place(rk_context *ctx, rk_accel *accel, const rk_build_inputs *inputs)
+rk_accel *copy_structure(rk_context *ctx, const rk_accel *source, uint32_t mode)
 {
-    rk_build_desc desc = {.inputs = *inputs, .result = {accel, accel->capacity}, .source = accel};
-    desc.inputs.flags |= RK_BUILD_PERFORM_UPDATE;
+    if (mode != RK_COPY_DESERIALIZE)
+        return copy_in_mode(ctx, source, mode).data;
+    rk_buffer bytes = copy_in_mode(ctx, source, RK_COPY_SERIALIZE);
+    rk_accel *loaded = copy_in_mode(ctx, bytes.data, mode).data;
+    free(bytes.data);
+    return loaded;
+}
+
+rk_status update_structure(rk_context *ctx, rk_build_inputs inputs, const rk_accel *source, rk_accel *result)
+{
+    rk_build_inputs updatable = inputs;
+    updatable.flags |= RK_BUILD_ALLOW_UPDATE; /* which the last update drops */
     rk_prebuild_info sizes;
-    CHECK_OK(rk_get_prebuild_info(ctx, &desc.inputs, &sizes));
-    desc.scratch = (rk_buffer){junk_memory(sizes.update_scratch_size), sizes.update_scratch_size};
+    CHECK_OK(rk_get_prebuild_info(ctx, &updatable, &sizes));
+    inputs.flags |= RK_BUILD_PERFORM_UPDATE;
+    rk_build_desc desc = {.inputs = inputs,
+                          .result = {result, postbuild_size(ctx, RK_POSTBUILD_CURRENT_SIZE, source)},
+                          .scratch = {junk_memory(sizes.update_scratch_size), sizes.update_scratch_size},
+                          .source = source};
     rk_status status = rk_build(ctx, &desc);
     free(desc.scratch.data);
     return status;

@@ -15,8 +15,11 @@ uint64_t postbuild_size(rk_context *ctx, uint32_t kind, const rk_accel *accel);
 /* rk_copy into memory of exactly the size that the mode needs. */
 rk_buffer copy_in_mode(rk_context *ctx, const void *source, uint32_t mode);
 
-/* An update in place, with scratch memory of exactly the prebuild size. */
-rk_status update_in_place(rk_context *ctx, rk_accel *accel, const rk_build_inputs *inputs);
+/* RK_COPY_CLONE or RK_COPY_COMPACT, or RK_COPY_DESERIALIZE of what the source serializes to. */
+rk_accel *copy_structure(rk_context *ctx, const rk_accel *source, uint32_t mode);
+
+/* `inputs` have the flags of the build. `result` is the source, or has its size. */
+rk_status update_structure(rk_context *ctx, rk_build_inputs inputs, const rk_accel *source, rk_accel *result);
 
 rk_buffer exact_copy(const void *data, uint64_t size);
 rk_buffer copy_of_scene_bytes(const rk_scene *scene);
