@@ -13,16 +13,6 @@ rk_extent rk_empty_extent(void)
     return (rk_extent){{INFINITY, INFINITY, INFINITY}, {-INFINITY, -INFINITY, -INFINITY}, false};
 }
 
-void rk_extent_grow(rk_extent *extent, const double point[3])
-{
-    if (!isfinite(point[0]) || !isfinite(point[1]) || !isfinite(point[2]))
-        return;
-    for (int a = 0; a < 3; a++) {
-        extent->min[a] = RK_MIN(extent->min[a], point[a]);
-        extent->max[a] = RK_MAX(extent->max[a], point[a]);
-    }
-}
-
 static double longest_side(const rk_extent *extent)
 {
     double x = extent->max[0] - extent->min[0], y = extent->max[1] - extent->min[1];
@@ -64,59 +54,69 @@ static bool can_move(const rk_geometry *geometry)
             geometry->triangles.vertex_format == RK_VERTEX_FLOAT32_XYZ);
 }
 
-static void transform_point(const void *transform, double point[3])
+RK_INLINE void transform_point(const void *transform, double point[3])
 {
     float m[3][4];
     memcpy(m, transform, sizeof m);
     double x = point[0], y = point[1], z = point[2];
-    for (int r = 0; r < 3; r++)
+    RK_UNROLLED_FOR (int r = 0; r < 3; r++)
         point[r] = m[r][0] * x + m[r][1] * y + m[r][2] * z + m[r][3];
 }
 
-RK_INLINE void read_point(const rk_triangles *triangles, const void *vertex, double point[3])
+RK_INLINE void read_point(const rk_triangles *triangles, const char *vertex, double point[3])
 {
-    if (triangles->vertex_format == RK_VERTEX_FLOAT64_XYZ) {
-        memcpy(point, vertex, 3 * sizeof(double));
-    } else {
-        float narrow[3];
-        memcpy(narrow, vertex, sizeof narrow);
-        for (int a = 0; a < 3; a++)
-            point[a] = narrow[a];
+    RK_UNROLLED_FOR (int a = 0; a < 3; a++) {
+        if (triangles->vertex_format == RK_VERTEX_FLOAT64_XYZ) {
+            memcpy(&point[a], vertex + a * sizeof(double), sizeof(double));
+        } else {
+            float narrow;
+            memcpy(&narrow, vertex + a * sizeof narrow, sizeof narrow);
+            point[a] = narrow;
+        }
     }
     if (triangles->transform)
         transform_point(triangles->transform, point);
 }
 
-/* Growing only makes an extent nearer and larger, so most meshes are settled by their first few corners. */
-static bool is_surely_near(const rk_extent *extent)
-{
-    return !is_far(extent, 0, FAR_IF_ROUNDED) && !is_far(extent, 1, FAR_IF_ROUNDED) &&
-           !is_far(extent, 2, FAR_IF_ROUNDED);
-}
-
-static void grow_by_corners(rk_extent *extent, const rk_triangles *triangles)
+static rk_extent grow_by_corners(rk_extent extent, const rk_triangles *triangles, uint64_t first,
+                                 uint64_t end)
 {
     rk_elements corners = rk_corner_vertices(triangles);
-    for (uint64_t i = 0; i < corners.count && !(i % 64 == 0 && is_surely_near(extent)); i++) {
+    for (uint64_t i = first; i < end; i++) {
         uint32_t index = rk_element_index(&corners, i);
         if (index == RK_NONE)
             continue;
         double point[3];
         read_point(triangles, rk_element_at(&corners, index), point);
-        rk_extent_grow(extent, point);
-        for (int a = 0; a < 3; a++)
-            extent->rounds |= islessgreater((float)point[a], point[a]);
+        rk_extent_grow(&extent, point);
+        RK_UNROLLED_FOR (int a = 0; a < 3; a++)
+            extent.rounds = extent.rounds || islessgreater((float)point[a], point[a]);
+    }
+    return extent;
+}
+
+/* Growing only makes an extent nearer and larger, so most meshes are settled by their first few corners. */
+static void grow_while_far(rk_extent *extent, const rk_triangles *triangles, double ratio)
+{
+    enum { STEP = 48 };
+    uint64_t count = rk_corner_vertices(triangles).count;
+    for (uint64_t first = 0; first < count; first += STEP) {
+        if (!is_far(extent, 0, ratio) && !is_far(extent, 1, ratio) && !is_far(extent, 2, ratio))
+            return;
+        *extent = grow_by_corners(*extent, triangles, first, RK_MIN(first + STEP, count));
     }
 }
 
 void rk_find_mesh_centre(const rk_mesh *mesh, double centre[3])
 {
-    bool movable = true;
-    for (uint32_t i = 0; i < mesh->geometry_count; i++)
+    bool movable = true, may_round = false;
+    for (uint32_t i = 0; i < mesh->geometry_count; i++) {
         movable &= can_move(&mesh->geometries[i]);
+        may_round |= rk_is_float64(&mesh->geometries[i]);
+    }
     rk_extent extent = rk_empty_extent();
     for (uint32_t i = 0; movable && i < mesh->geometry_count; i++)
-        grow_by_corners(&extent, &mesh->geometries[i].triangles);
+        grow_while_far(&extent, &mesh->geometries[i].triangles, may_round ? FAR_IF_ROUNDED : FAR_IF_EXACT);
     rk_choose_centre(&extent, centre);
 }
 
@@ -166,7 +166,7 @@ static void narrow_vertices(const rk_triangles *triangles, const double centre[3
             continue;
         double point[3];
         read_point(triangles, rk_element_at(&vertices, index), point);
-        for (int a = 0; a < 3; a++)
+        RK_UNROLLED_FOR (int a = 0; a < 3; a++)
             narrowed[index][a] = (float)(point[a] - centre[a]);
     }
 }

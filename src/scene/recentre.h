@@ -13,7 +13,15 @@ typedef struct rk_extent {
 rk_extent rk_empty_extent(void);
 
 /* Passes over a point that is not finite. */
-void rk_extent_grow(rk_extent *extent, const double point[3]);
+RK_INLINE void rk_extent_grow(rk_extent *extent, const double point[3])
+{
+    if (RK_RARELY(!isfinite(point[0] + point[1] + point[2])))
+        return;
+    RK_UNROLLED_FOR (int a = 0; a < 3; a++) {
+        extent->min[a] = RK_MIN(extent->min[a], point[a]);
+        extent->max[a] = RK_MAX(extent->max[a], point[a]);
+    }
+}
 
 /* A round number near the middle, on each axis along which the extent is far off; elsewhere 0. Subtracting it
  * from any float32 inside is exact. Returns whether any axis is far off. */

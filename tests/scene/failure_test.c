@@ -98,8 +98,10 @@ static void fail_at_each_point(bool cancels, rk_status expected)
         rk_status status = live_through(ctx, described.desc, folder.file, scenes);
         struck = *countdown < 0;
         CHECK_FAILS(status, struck ? expected : RK_OK, "");
-        if (scenes[REBAKED])
+        if (scenes[REBAKED]) {
             check_same_scene_bytes(scenes[REBAKED], right);
+            CHECK(info_of(scenes[REBAKED]).reused_count == world.mesh_count);
+        }
         for (int i = 0; i < SCENE_COUNT; i++)
             rk_scene_close(scenes[i]);
         CHECK(h.live_blocks == blocks_before);
