@@ -13,8 +13,11 @@
 #include "cpu/query.inl"
 #include "cpu/stream_queues.inl"
 #include "cpu/stream.inl"
+#include "cpu/packet_state.inl"
+#include "cpu/packet_hits.inl"
 #include "cpu/packet_leaf.inl"
 #include "cpu/packet.inl"
+#include "cpu/ray_order.inl"
 #include "cpu/schedule.inl"
 /* clang-format on */
 

@@ -9,23 +9,32 @@ typedef struct {
 RK_INLINE vf difference_of_products(vf a, vf b, vf c, vf d)
 {
     vf cd = c * d;
-    return vf_fma(a, b, -cd) - vf_fma(c, d, -cd);
+    return vf_fms(a, b, cd) - vf_fms(c, d, cd);
 }
 
-/* A ray and a triangle in each lane of `live`, given the triangle's sheared corners. */
-RK_INLINE crossing_lanes test_sheared(vm live, const vf x[3], const vf y[3], const vf z[3], vf direction_z,
-                                      vf tmin, vf limit)
+/* A ray and a triangle in each lane. */
+typedef struct {
+    vf weight[3];
+    vf clearance; /* inside, the least magnitude of the weights; outside, negative */
+} edge_lanes;
+
+RK_INLINE edge_lanes test_edges(const vf x[3], const vf y[3])
 {
     vf w0 = difference_of_products(x[1], y[2], y[1], x[2]);
     vf w1 = difference_of_products(x[2], y[0], y[2], x[0]);
     vf w2 = difference_of_products(x[0], y[1], y[0], x[1]);
-    /* Inside, this is the least magnitude of the three; outside, it is negative. */
-    vf clearance = vf_max(vf_min(w0, vf_min(w1, w2)), -vf_max(w0, vf_max(w1, w2)));
-    crossing_lanes out = {.weight1 = w1, .weight2 = w2, .sum = w0 + w1 + w2};
-    out.t = vf_fma(w0, z[0], vf_fma(w1, z[1], w2 * z[2])) / (out.sum * direction_z);
-    out.hit =
-        live & vf_below(vf_all(RK_TINY_EDGE), clearance) & vf_below(tmin, out.t) & vf_at_most(out.t, limit);
-    out.unsure = live & vf_at_most(vf_abs(clearance), vf_all(RK_TINY_EDGE));
+    return (edge_lanes){{w0, w1, w2}, vf_max(vf_min(w0, vf_min(w1, w2)), -vf_max(w0, vf_max(w1, w2)))};
+}
+
+RK_INLINE crossing_lanes test_depths(vm live, const edge_lanes *edges, const vf z[3], vf direction_z, vf tmin,
+                                     vf limit)
+{
+    const vf *w = edges->weight;
+    crossing_lanes out = {.weight1 = w[1], .weight2 = w[2], .sum = w[0] + w[1] + w[2]};
+    out.t = vf_fma(w[0], z[0], vf_fma(w[1], z[1], w[2] * z[2])) / (out.sum * direction_z);
+    vm inside = vf_below_where(live, vf_all(RK_TINY_EDGE), edges->clearance);
+    out.hit = vf_at_most_where(vf_below_where(inside, tmin, out.t), out.t, limit);
+    out.unsure = vf_at_most_where(live, vf_abs(edges->clearance), vf_all(RK_TINY_EDGE));
     return out;
 }
 
@@ -34,6 +43,15 @@ typedef struct {
     vf row[3][PARTS];
 } leaf_vertices;
 
+/* One coordinate of every vertex. Lanes past the last hold junk. */
+RK_INLINE void leaf_row(const rk_leaf *leaf, uint32_t axis, vf row[PARTS])
+{
+    vu fields[PARTS];
+    unpack_fields(rk_bytes_at(leaf, leaf->row_at[axis]), leaf->width[axis], fields);
+    RK_UNROLLED_FOR (int part = 0; part < PARTS; part++)
+        row[part] = (vf)(fields[part] + leaf->base[axis]);
+}
+
 RK_INLINE void load_relative_row(vf row[PARTS], const rk_leaf *leaf, uint32_t axis, float origin)
 {
     leaf_row(leaf, axis, row);
@@ -41,33 +59,48 @@ RK_INLINE void load_relative_row(vf row[PARTS], const rk_leaf *leaf, uint32_t ax
         row[part] -= origin;
 }
 
-/* What one ray needs to test a leaf whose rows are already relative to its origin. */
-typedef struct {
-    float shear_x, shear_y, direction_z, tmin, limit;
-} leaf_ray;
+RK_INLINE vm triangles_present(const rk_leaf *leaf, int part)
+{
+    return vm_from_bits(low_bits(leaf->count) >> LANES * part);
+}
 
-/* Shears each vertex once and tests all triangles at once. The rows come in rk_shear's order.
- * Returns the triangles that are hit or unsure. */
-RK_INLINE uint32_t test_leaf(const rk_leaf *leaf, const vf row_x[PARTS], const vf row_y[PARTS],
-                             const vf row_z[PARTS], leaf_ray ray, rk_leaf_hits *hits)
+/* The first half of one ray's test of a leaf, whose rows are relative to its origin and in rk_shear's order.
+ * It shears each vertex once and tests all triangles at once. Returns those that the ray's line may meet. */
+RK_INLINE uint32_t test_leaf_edges(const rk_leaf *leaf, const vf row_x[PARTS], const vf row_y[PARTS],
+                                   const vf row_z[PARTS], float shear_x, float shear_y,
+                                   edge_lanes edges[PARTS])
 {
     vf sheared_x[PARTS], sheared_y[PARTS];
     RK_UNROLLED_FOR (int part = 0; part < PARTS; part++) {
-        sheared_x[part] = vf_fma(-row_z[part], vf_all(ray.shear_x), row_x[part]);
-        sheared_y[part] = vf_fma(-row_z[part], vf_all(ray.shear_y), row_y[part]);
+        sheared_x[part] = vf_fnma(row_z[part], vf_all(shear_x), row_x[part]);
+        sheared_y[part] = vf_fnma(row_z[part], vf_all(shear_y), row_y[part]);
     }
-    uint32_t found = 0;
+    uint32_t met = 0;
     RK_UNROLLED_FOR (int part = 0; part < PARTS; part++) {
         vi words = leaf_words(leaf, part);
-        vf x[3], y[3], z[3];
+        vf x[3], y[3];
         RK_UNROLLED_FOR (int c = 0; c < 3; c++) {
             x[c] = look_up(sheared_x, words >> 4 * c);
             y[c] = look_up(sheared_y, words >> 4 * c);
-            z[c] = look_up(row_z, words >> 4 * c);
         }
-        vm live = vm_from_bits(low_bits(leaf->count) >> LANES * part);
-        crossing_lanes c =
-            test_sheared(live, x, y, z, vf_all(ray.direction_z), vf_all(ray.tmin), vf_all(ray.limit));
+        edges[part] = test_edges(x, y);
+        met |= vm_bits(vf_at_most_where(triangles_present(leaf, part), vf_all(-RK_TINY_EDGE),
+                                        edges[part].clearance))
+               << LANES * part;
+    }
+    return met;
+}
+
+/* The second half. Returns the triangles that are hit or unsure. */
+RK_INLINE uint32_t test_leaf_depths(const rk_leaf *leaf, const edge_lanes edges[PARTS], const vf row_z[PARTS],
+                                    float direction_z, float tmin, float limit, rk_leaf_hits *hits)
+{
+    uint32_t found = 0;
+    RK_UNROLLED_FOR (int part = 0; part < PARTS; part++) {
+        vi words = leaf_words(leaf, part);
+        vf z[3] = {look_up(row_z, words), look_up(row_z, words >> 4), look_up(row_z, words >> 8)};
+        crossing_lanes c = test_depths(triangles_present(leaf, part), &edges[part], z, vf_all(direction_z),
+                                       vf_all(tmin), vf_all(limit));
         vi other = vi_select(c.unsure, vi_all(RK_T_UNSURE), vi_all((int32_t)RK_T_MISS));
         vi_store(hits->t + LANES * part, vi_select(c.hit, (vi)c.t, other));
         vi_store(hits->weight1 + LANES * part, (vi)c.weight1);
@@ -76,6 +109,15 @@ RK_INLINE uint32_t test_leaf(const rk_leaf *leaf, const vf row_x[PARTS], const v
         found |= vm_bits(c.hit | c.unsure) << LANES * part;
     }
     return found;
+}
+
+/* Both halves, with no branch between them. */
+RK_INLINE uint32_t test_leaf(const rk_leaf *leaf, const leaf_vertices *relative, const rk_shear *shear,
+                             float tmin, float limit, rk_leaf_hits *hits)
+{
+    edge_lanes edges[PARTS];
+    test_leaf_edges(leaf, relative->row[0], relative->row[1], relative->row[2], shear->x, shear->y, edges);
+    return test_leaf_depths(leaf, edges, relative->row[2], shear->z, tmin, limit, hits);
 }
 
 /* For a ray that is not ordinary. */

@@ -94,7 +94,7 @@ RK_INLINE uint32_t next_near_leaf(const rk_accel *tree, const rk_point_view *vie
             uint32_t slots = slots_within(view, node, bound, distances);
             if (!slots)
                 break;
-            ref = descend(tree, node, distances, slots, (walk_kind){0}, top);
+            ref = descend(tree, node, (const int32_t *)distances, slots, (walk_kind){0}, top);
         }
     }
 }

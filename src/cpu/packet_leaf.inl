@@ -1,283 +1,206 @@
-/* A packet of 64 rays that run alike, and its visit to a leaf. Bounds on each vector of rays pick candidates
- * among the leaf's triangles, which are then tested with a ray in each lane. */
+/* A packet's visit to a leaf. Four planes around each group of rays, its fan, pick candidates among the
+ * triangles, and each candidate is then tested with a ray in each lane. */
 
-/* Each run of 8 rays is consecutive in the span. */
-enum { PACKET_RAYS = 64, RUN_RAYS = 8, GROUPS = PACKET_RAYS / LANES };
+/* Times a point's depth, this covers the rounding of a shear, of t and of the fans. */
+#define FAN_SLACK 0x1p-17f
 
-/* Roughly in cycles: what a packet's steps cost, and what its rays' steps would cost in a stream. */
-enum {
-    COST_OF_WALK = 150,
-    COST_OF_NODE = 25,
-    COST_OF_CHILD = 25,
-    COST_OF_LEAF = 50,
-    COST_OF_TRIANGLE = 14 * LANES / 16,
-    COST_OF_LONE_RAY = 35,
-    COST_OF_INSTANCE = 200,
-    STREAM_COST_OF_RAY = 30,
-    STREAM_COST_OF_NODE = 22,
-    STREAM_COST_OF_LEAF = 38,
-    STREAM_COST_OF_INSTANCE = 40
-};
-
-/* Callers pass constants, so that each kind of walk is compiled on its own. */
-typedef struct {
-    bool in_tlas, unordered, one_origin;
-} packet_kind;
-
-/* One vector of the packet's rays, in one tree's space. */
-typedef struct {
-    ray_lanes rays; /* the limit is kept with the hits */
-    shear_lanes shear;
-    vi heading;            /* the shear's axes and the direction's signs: rays walk together if these agree */
-    vf slope[3], shift[3]; /* the distance to a mirrored, recentred plane p is p * slope - shift */
-    float fan[8];          /* for sheared x, then y: -least and greatest slope, and the same for the offset */
-} ray_group;
-
-typedef struct {
-    vf limit, weight1, weight2, sum;
-    vi id, leaf_ref, instance;
-} hit_group;
-
-/* Where the span has rules, its arrays hold the hits, and only the limits here count. */
-typedef struct {
-    ray_group outer[GROUPS], inner[GROUPS]; /* as given, and in the current instance */
-    hit_group hits[GROUPS];
-    const span *span;
-    const uint16_t *order; /* each ray's place in the span */
-    uint64_t searching, occluded;
-    uint64_t retrace; /* rays that the packet gave up on */
-    uint32_t cost, stream_cost;
-} packet;
-
-RK_INLINE uint32_t group_bits(uint64_t rays, int group)
+/* Fans are in a space whose axes are the shear's, whose origin is the walk's centre, and in which z grows
+ * along the rays. On side s, each ray has side[s] + fan[s] * z + fan[4 + s] >= 0, where `side` is x, -x, y or
+ * -y. */
+RK_INLINE void bound_fan(packet_rays *rays, uint32_t group, vm lanes, uint32_t heading, const float centre[3],
+                         packet_kind kind)
 {
-    return (uint32_t)(rays >> LANES * group) & ALL_LANES;
-}
-
-RK_INLINE float *limit_of(packet *p, uint32_t ray)
-{
-    return &FLOAT_LANE(p->hits[ray / LANES].limit, ray % LANES);
-}
-
-RK_INLINE void set_limit(packet *p, uint32_t ray, float limit)
-{
-    *limit_of(p, ray) = limit;
-    p->searching &= ~((uint64_t)(limit < 0) << ray);
-}
-
-RK_INLINE rk_shear shear_of(const ray_group *groups, uint32_t ray)
-{
-    const shear_lanes *lanes = &groups[ray / LANES].shear;
-    uint32_t i = ray % LANES;
-    rk_shear shear = {
-        .x = FLOAT_LANE(lanes->x, i), .y = FLOAT_LANE(lanes->y, i), .z = FLOAT_LANE(lanes->z, i)};
-    for (int k = 0; k < 3; k++) {
-        shear.axis[k] = WORD_LANE(lanes->axes, i) >> 8 * k & 3;
-        shear.origin[k] = FLOAT_LANE(lanes->origin[k], i);
-    }
-    return shear;
-}
-
-/* Offers one crossing that lies in range. */
-RK_INLINE void offer_to_packet(packet *p, uint32_t ray, const rk_place *place, uint32_t leaf_ref,
-                               uint32_t triangle, const rk_crossing *crossing)
-{
-    const span *s = p->span;
-    if (s->has_rules) {
-        set_limit(p, ray,
-                  offer_triangle(s, p->order[ray], place, leaf_ref, triangle, crossing, *limit_of(p, ray)));
+    float *fan = rays->fans[group],
+          forwards = runs_backwards(heading, sheared_axis(heading, 2)) ? -1.0f : 1.0f;
+    vf x = rays->shear_x.lanes[group] * forwards, y = rays->shear_y.lanes[group] * forwards;
+    vf bounds[4] = {-x, x, -y, y};
+    RK_UNROLLED_FOR (int side = 0; side < 4; side++)
+        bounds[side] = vf_select(lanes, bounds[side], vf_all(-INFINITY));
+    store_greatest_of_four(fan, bounds);
+    if (kind.one_origin)
         return;
+    vf origin[3];
+    RK_UNROLLED_FOR (int k = 0; k < 3; k++)
+        origin[k] = rays->sheared_origin[k].lanes[group] - centre[sheared_axis(heading, k)];
+    vf pad = largest_magnitude(origin) * (2 * FAN_SLACK), depth = origin[2] * forwards;
+    RK_UNROLLED_FOR (int side = 0; side < 4; side++) {
+        vf across = side % 2 ? pad + origin[side / 2] : pad - origin[side / 2];
+        bounds[side] = vf_select(lanes, vf_fnma(depth, vf_all(fan[side]), across), vf_all(-INFINITY));
     }
-    if (s->query == RK_QUERY_OCCLUDED) {
-        p->occluded |= UINT64_C(1) << ray;
-        set_limit(p, ray, SEARCH_ENDED);
-        return;
-    }
-    hit_group *hits = &p->hits[ray / LANES];
-    uint32_t i = ray % LANES, id = rk_leaf_id(rk_leaf_at(place->blas, leaf_ref), triangle);
-    uint64_t rank = (uint64_t)place->instance << 32 | id;
-    if (crossing->t == FLOAT_LANE(hits->limit, i) &&
-        rank >= ((uint64_t)WORD_LANE(hits->instance, i) << 32 | WORD_LANE(hits->id, i)))
-        return;
-    FLOAT_LANE(hits->limit, i) = crossing->t;
-    FLOAT_LANE(hits->weight1, i) = crossing->u;
-    FLOAT_LANE(hits->weight2, i) = crossing->v;
-    FLOAT_LANE(hits->sum, i) = 1;
-    WORD_LANE(hits->id, i) = id;
-    WORD_LANE(hits->leaf_ref, i) = leaf_ref;
-    WORD_LANE(hits->instance, i) = place->instance;
+    store_greatest_of_four(fan + 4, bounds);
 }
 
-/* Offers one triangle to the lanes of a group that hit it or are unsure. */
-static void offer_lanes(packet *p, const ray_group *groups, int group, const rk_place *place,
-                        uint32_t leaf_ref, uint32_t triangle, const crossing_lanes *c, uint32_t lanes)
+/* A leaf's vertices in the fans' space, with the slack added. */
+typedef struct {
+    vf side[4][PARTS], depth[PARTS];
+    vi corner[3][PARTS];
+} fan_vertices;
+
+RK_INLINE void make_fan_vertices(fan_vertices *out, const rk_leaf *leaf, const leaf_vertices *relative,
+                                 uint32_t heading)
 {
-    for (; lanes; lanes &= lanes - 1) {
-        uint32_t i = lowest_bit(lanes), ray = LANES * (uint32_t)group + i;
-        float sum = FLOAT_LANE(c->sum, i);
-        rk_crossing crossing = {FLOAT_LANE(c->t, i), FLOAT_LANE(c->weight1, i) / sum,
-                                FLOAT_LANE(c->weight2, i) / sum,
-                                sum * FLOAT_LANE(groups[group].shear.z, i) < 0};
-        if (RK_RARELY(vm_bits(c->unsure) >> i & 1)) {
-            rk_shear shear = shear_of(groups, ray);
-            rk_triangle corners = rk_leaf_triangle(rk_leaf_at(place->blas, leaf_ref), triangle);
-            crossing = rk_test_triangle(&shear, &corners);
-        }
-        if (crossing.t > FLOAT_LANE(groups[group].rays.tmin, i) && crossing.t <= *limit_of(p, ray))
-            offer_to_packet(p, ray, place, leaf_ref, triangle, &crossing);
+    int32_t mirror = runs_backwards(heading, sheared_axis(heading, 2)) ? INT32_MIN : 0;
+    RK_UNROLLED_FOR (int part = 0; part < PARTS; part++) {
+        vf z = relative->row[2][part], slack = vf_madd(vf_abs(z), vf_all(FAN_SLACK), vf_all(RK_LEAST_PAD));
+        out->depth[part] = (vf)((vi)z ^ mirror);
+        RK_UNROLLED_FOR (int side = 0; side < 4; side++)
+            out->side[side][part] =
+                side % 2 ? slack - relative->row[side / 2][part] : slack + relative->row[side / 2][part];
+        RK_UNROLLED_FOR (int c = 0; c < 3; c++)
+            out->corner[c][part] = leaf_words(leaf, part) >> 4 * c;
     }
 }
 
-/* For triangles smaller than the gaps between the rays: each ray against the whole leaf. */
-static void test_rays_one_by_one(packet *p, const ray_group *groups, uint64_t rays, const rk_place *place,
-                                 uint32_t leaf_ref, const leaf_vertices *vertices)
-{
-    const rk_leaf *leaf = rk_leaf_at(place->blas, leaf_ref);
-    for (; rays; rays &= rays - 1) {
-        uint32_t ray = lowest_bit(rays), triangle;
-        rk_shear shear = shear_of(groups, ray);
-        leaf_vertices relative;
-        RK_UNROLLED_FOR (int k = 0; k < 3; k++)
-            RK_UNROLLED_FOR (int part = 0; part < PARTS; part++)
-                relative.row[k][part] = vertices->row[k][part] - shear.origin[k];
-        float tmin = FLOAT_LANE(groups[ray / LANES].rays.tmin, ray % LANES);
-        leaf_ray terms = {shear.x, shear.y, shear.z, tmin, *limit_of(p, ray)};
-        rk_leaf_hits hits;
-        rk_crossing crossing;
-        uint32_t found = test_leaf(leaf, relative.row[0], relative.row[1], relative.row[2], terms, &hits);
-        while (next_crossing(leaf, &hits, &found, &shear, tmin, *limit_of(p, ray), &triangle, &crossing))
-            offer_to_packet(p, ray, place, leaf_ref, triangle, &crossing);
-    }
-}
-
-/* For each vertex, 4 bits a group: the sides of the group's fan of rays that it is outside of. The vertices
- * are relative to the packet's centre. */
-RK_INLINE vf sides_outside_fans(const ray_group *groups, vf x, vf y, vf z, packet_kind kind)
-{
-    /* The pad keeps the fans open at z = 0, where their slack in slope gives no room. */
-    vf ahead = vf_max(z, vf_all(0)) + RK_LEAST_PAD, behind = vf_max(-z, vf_all(0)) + RK_LEAST_PAD;
-    vu outside = {0};
-    RK_UNROLLED_FOR (int group = GROUPS - 1; group >= 0; group--) {
-        RK_UNROLLED_FOR (int a = 0; a < 2; a++) {
-            const float *fan = groups[group].fan + 4 * a;
-            vf across = a ? y : x, least = vf_all(fan[0]), greatest = vf_all(fan[1]);
-            vf low =
-                vf_madd(ahead, least, vf_madd(behind, greatest, kind.one_origin ? across : fan[2] + across));
-            vf high =
-                vf_madd(ahead, greatest, vf_madd(behind, least, kind.one_origin ? -across : fan[3] - across));
-            outside = shift_in_sign(shift_in_sign(outside, low), high);
-        }
-    }
-    return (vf)outside;
-}
-
-/* For each group with an active ray, the triangles that reach into its fan. Returns how many in all. */
-RK_INLINE uint32_t find_candidates(const ray_group *groups, uint64_t active, const rk_leaf *leaf,
-                                   const leaf_vertices *relative, packet_kind kind,
-                                   uint64_t candidates[PARTS])
+/* Lists 16 * group + triangle for each triangle that reaches into the group's fan. Returns their number. */
+RK_INLINE uint32_t list_candidates(uint32_t *list, const fan_vertices *vertices, uint32_t present,
+                                   const float fan[8], uint32_t group, packet_kind kind)
 {
     vf outside[PARTS];
-    RK_UNROLLED_FOR (int part = 0; part < PARTS; part++)
-        outside[part] = sides_outside_fans(groups, relative->row[0][part], relative->row[1][part],
-                                           relative->row[2][part], kind);
+    RK_UNROLLED_FOR (int part = 0; part < PARTS; part++) {
+        vf heights[4];
+        RK_UNROLLED_FOR (int side = 0; side < 4; side++) {
+            vf across = vertices->side[side][part];
+            heights[side] = vf_madd(vertices->depth[part], vf_all(fan[side]),
+                                    kind.one_origin ? across : across + fan[4 + side]);
+        }
+        outside[part] = (vf)signs_of_four(heights);
+    }
     uint32_t count = 0;
     RK_UNROLLED_FOR (int part = 0; part < PARTS; part++) {
-        vi words = leaf_words(leaf, part);
-        vi shared =
-            (vi)look_up(outside, words) & (vi)look_up(outside, words >> 4) & (vi)look_up(outside, words >> 8);
-        uint32_t present = low_bits(leaf->count) >> LANES * part;
-        candidates[part] = 0;
-        RK_UNROLLED_FOR (int group = 0; group < GROUPS; group++) {
-            uint32_t inside = vm_bits(vi_equal(shared & (int32_t)(15u << 4 * group), vi_all(0)));
-            uint32_t wanted = present & -(uint32_t)(group_bits(active, group) != 0);
-            candidates[part] |= (uint64_t)(inside & wanted) << LANES * group;
-        }
-        count += count_bits(candidates[part]);
+        vi shared = (vi)look_up(outside, vertices->corner[0][part]) &
+                    (vi)look_up(outside, vertices->corner[1][part]) &
+                    (vi)look_up(outside, vertices->corner[2][part]);
+        uint32_t inside = vm_bits(vi_equal(shared & FOUR_SIGNS, vi_all(0))) & present >> LANES * part;
+        vi_store_chosen(list + count, inside,
+                        LANE_NUMBERS + (int32_t)(RK_LEAF_TRIANGLES * group + LANES * part));
+        count += count_bits(inside);
     }
     return count;
 }
 
-/* `corners` are relative to the origin if there is only one. */
-RK_INLINE crossing_lanes test_triangle_lanes(const ray_group *group, vf limit, uint32_t lanes,
-                                             const leaf_vertices *corners, uint32_t word, packet_kind kind)
+RK_INLINE void unpack_triangles(leaf_visit *visit, const leaf_vertices *vertices, packet_kind kind)
 {
-    const shear_lanes *shear = &group->shear;
-    vf x[3], y[3], z[3];
+    const rk_leaf *leaf = visit->leaf;
+    vu high_bits[PARTS];
+    if (!kind.unordered)
+        unpack_fields(rk_leaf_words(leaf) + leaf->count, leaf->id_bits, high_bits);
+    RK_UNROLLED_FOR (int part = 0; part < PARTS; part++) {
+        vi words = leaf_words(leaf, part);
+        RK_UNROLLED_FOR (int c = 0; c < 3; c++)
+            RK_UNROLLED_FOR (int k = 0; k < 3; k++)
+                vi_store(visit->corners[c][k] + LANES * part, (vi)look_up(vertices->row[k], words >> 4 * c));
+        if (!kind.unordered)
+            vi_store(visit->ids + LANES * part,
+                     (vi)((high_bits[part] << 4 | (vu)words >> 12) + (leaf->id_base & ~RK_LEAF_HAS_SPLITS)));
+    }
+}
+
+/* With one origin, the visit's corners are relative to it. */
+RK_INLINE vf relative_corner(const packet_rays *rays, const leaf_visit *visit, uint32_t candidate, int corner,
+                             int k, packet_kind kind)
+{
+    vf at = vf_all(visit->corners[corner][k][candidate % RK_LEAF_TRIANGLES]);
+    return kind.one_origin ? at : at - rays->sheared_origin[k].lanes[candidate / RK_LEAF_TRIANGLES];
+}
+
+RK_INLINE edge_lanes test_candidate_edges(const packet_rays *rays, const leaf_visit *visit,
+                                          uint32_t candidate, packet_kind kind)
+{
+    size_t group = candidate / RK_LEAF_TRIANGLES;
+    vf x[3], y[3];
     RK_UNROLLED_FOR (int c = 0; c < 3; c++) {
-        vf at[3];
-        RK_UNROLLED_FOR (int k = 0; k < 3; k++) {
-            at[k] = vf_all(FLOAT_LANE(corners->row[k], word >> 4 * c & 15));
-            if (!kind.one_origin)
-                at[k] -= shear->origin[k];
-        }
-        x[c] = vf_fma(-at[2], shear->x, at[0]);
-        y[c] = vf_fma(-at[2], shear->y, at[1]);
-        z[c] = at[2];
+        vf z = relative_corner(rays, visit, candidate, c, 2, kind);
+        x[c] = vf_fnma(z, rays->shear_x.lanes[group], relative_corner(rays, visit, candidate, c, 0, kind));
+        y[c] = vf_fnma(z, rays->shear_y.lanes[group], relative_corner(rays, visit, candidate, c, 1, kind));
     }
-    return test_sheared(vm_from_bits(lanes), x, y, z, shear->z, group->rays.tmin, limit);
+    return test_edges(x, y);
 }
 
-RK_INLINE void keep_nearer_hits(hit_group *hits, const crossing_lanes *c, uint32_t instance,
-                                uint32_t leaf_ref, uint32_t id)
+/* Returns 0 only if no search ended, as does visit_leaf. */
+RK_INLINE uint32_t offer_candidate(packet *p, const packet_rays *rays, const leaf_visit *visit,
+                                   uint32_t candidate, uint32_t instance, uint32_t slow_lanes,
+                                   packet_kind kind)
 {
-    vm keep = c->hit, tied = keep & vf_at_most(hits->limit, c->t);
-    if (RK_RARELY(vm_bits(tied))) {
-        /* With their top bits flipped, unsigned numbers compare as signed ones. */
-        vi theirs = hits->instance ^ INT32_MIN, ours = vi_all((int32_t)instance ^ INT32_MIN);
-        vm same_instance = vi_equal(theirs, ours);
-        vm loses = (same_instance & vi_at_most(hits->id, vi_all((int32_t)id))) |
-                   (~same_instance & vi_at_most(theirs, ours));
-        keep &= ~(tied & loses);
+    size_t group = candidate / RK_LEAF_TRIANGLES;
+    vf z[3];
+    RK_UNROLLED_FOR (int c = 0; c < 3; c++)
+        z[c] = relative_corner(rays, visit, candidate, c, 2, kind);
+    edge_lanes edges = test_candidate_edges(rays, visit, candidate, kind);
+    crossing_lanes c = test_depths(vm_from_bits(ALL_LANES), &edges, z, rays->direction_z.lanes[group],
+                                   rays->floor.lanes[group], p->limit.lanes[group]);
+    if (RK_RARELY((vm_bits(c.hit) & slow_lanes) | vm_bits(c.unsure))) {
+        offer_lanes(p, rays, visit, candidate, vm_bits(c.hit), vm_bits(c.unsure), c.t, c.weight1, c.weight2,
+                    c.sum);
+        return 1;
     }
-    hits->limit = vf_select(keep, c->t, hits->limit);
-    vi_store_where(&hits->weight1, keep, (vi)c->weight1);
-    vi_store_where(&hits->weight2, keep, (vi)c->weight2);
-    vi_store_where(&hits->sum, keep, (vi)c->sum);
-    vi_store_where(&hits->id, keep, vi_all((int32_t)id));
-    vi_store_where(&hits->leaf_ref, keep, vi_all((int32_t)leaf_ref));
-    vi_store_where(&hits->instance, keep, vi_all((int32_t)instance));
+    if (kind.unordered) {
+        end_searches(p, group, c.hit);
+        return vm_bits(c.hit);
+    }
+    uint32_t id = visit->ids[candidate % RK_LEAF_TRIANGLES];
+    keep_hits(p, group, nearer_lanes(p, group, c.hit, c.t, instance, id), &c, instance, visit->ref, id);
+    return 0;
 }
 
-/* The `active` rays all have the shear axes in `axes`. */
-RK_INLINE void visit_leaf(packet *p, const ray_group *groups, uint64_t active, const rk_place *place,
-                          uint32_t leaf_ref, uint32_t axes, const float centre[3], packet_kind kind)
+/* For triangles smaller than the gaps between the rays: one ray against all of them. Lists those that its
+ * line meets. */
+RK_INLINE uint32_t list_lone_candidates(uint32_t *list, const packet_rays *rays, uint32_t group,
+                                        const rk_leaf *leaf, const leaf_vertices *vertices, packet_kind kind)
 {
-    const rk_leaf *leaf = rk_leaf_at(place->blas, leaf_ref);
+    uint32_t met = 0, count = 0;
+    FOR_EACH_BIT (lane, rays->entering[group]) {
+        uint32_t ray = LANES * group + lane;
+        leaf_vertices relative;
+        RK_UNROLLED_FOR (int k = 0; k < 3; k++)
+            RK_UNROLLED_FOR (int part = 0; part < PARTS; part++)
+                relative.row[k][part] = kind.one_origin
+                                            ? vertices->row[k][part]
+                                            : vertices->row[k][part] - rays->sheared_origin[k].of[ray];
+        edge_lanes edges[PARTS];
+        met |= test_leaf_edges(leaf, relative.row[0], relative.row[1], relative.row[2], rays->shear_x.of[ray],
+                               rays->shear_y.of[ray], edges);
+    }
+    RK_UNROLLED_FOR (int part = 0; part < PARTS; part++) {
+        uint32_t inside = met >> LANES * part & ALL_LANES;
+        vi_store_chosen(list + count, inside,
+                        LANE_NUMBERS + (int32_t)(RK_LEAF_TRIANGLES * group + LANES * part));
+        count += count_bits(inside);
+    }
+    return count;
+}
+
+RK_INLINE uint32_t visit_leaf(packet *p, const packet_rays *rays, uint32_t groups, const rk_place *place,
+                              uint32_t leaf_ref, uint32_t heading, const float centre[3], packet_kind kind)
+{
+    leaf_visit visit;
+    visit.place = place;
+    visit.ref = leaf_ref;
+    const rk_leaf *leaf = visit.leaf = rk_leaf_at(place->blas, leaf_ref);
     leaf_vertices vertices, relative;
     RK_UNROLLED_FOR (int k = 0; k < 3; k++) {
-        uint32_t axis = axes >> 8 * k & 3;
-        leaf_row(leaf, axis, vertices.row[k]);
+        leaf_row(leaf, sheared_axis(heading, k), vertices.row[k]);
         RK_UNROLLED_FOR (int part = 0; part < PARTS; part++)
-            relative.row[k][part] = vertices.row[k][part] - centre[axis];
+            relative.row[k][part] = vertices.row[k][part] - centre[sheared_axis(heading, k)];
     }
-    uint64_t candidates[PARTS];
-    uint32_t cost = COST_OF_TRIANGLE * find_candidates(groups, active, leaf, &relative, kind, candidates);
-    uint32_t lone_cost = COST_OF_LONE_RAY * count_bits(active);
-    p->cost += COST_OF_LEAF + RK_MIN(cost, lone_cost);
-    p->stream_cost += STREAM_COST_OF_LEAF * count_bits(active);
-    if (lone_cost < cost) {
-        test_rays_one_by_one(p, groups, active, place, leaf_ref, &vertices);
-        return;
-    }
-    bool has_rules = p->span->has_rules;
-    uint64_t occluded = 0;
-    RK_ROLLED_FOR (int part = 0; part < PARTS; part++) {
-        for (uint64_t left = candidates[part]; left; left &= left - 1) {
-            int group = (int)(lowest_bit(left) / LANES);
-            uint32_t triangle = LANES * (uint32_t)part + lowest_bit(left) % LANES;
-            crossing_lanes c = test_triangle_lanes(
-                &groups[group], p->hits[group].limit, group_bits(active, group),
-                kind.one_origin ? &relative : &vertices, rk_leaf_words(leaf)[triangle], kind);
-            if (RK_RARELY(has_rules | (vm_bits(c.unsure) != 0))) {
-                crossing_lanes stored = c;
-                offer_lanes(p, groups, group, place, leaf_ref, triangle, &stored, vm_bits(c.hit | c.unsure));
-            } else if (kind.unordered) {
-                occluded |= (uint64_t)vm_bits(c.hit) << LANES * group;
-            } else {
-                keep_nearer_hits(&p->hits[group], &c, place->instance, leaf_ref, rk_leaf_id(leaf, triangle));
-            }
+    const leaf_vertices *corners = kind.one_origin ? &relative : &vertices;
+    unpack_triangles(&visit, corners, kind);
+    fan_vertices in_fans;
+    make_fan_vertices(&in_fans, leaf, &relative, heading);
+
+    uint32_t candidates[GROUPS * RK_LEAF_TRIANGLES + LANES], count = 0, present = low_bits(leaf->count);
+    FOR_EACH_BIT (group, groups) {
+        uint32_t listed =
+            list_candidates(candidates + count, &in_fans, present, rays->fans[group], group, kind);
+        if (RK_RARELY(listed > 2 + 2 * PARTS * count_bits(rays->entering[group]))) {
+            p->cost += COST_OF_LONE_RAY * count_bits(rays->entering[group]);
+            listed = list_lone_candidates(candidates + count, rays, group, leaf, corners, kind);
         }
+        count += listed;
     }
-    p->occluded |= occluded;
-    p->searching &= ~occluded;
+    p->cost += COST_OF_LEAF + COST_OF_FAN * count_bits(groups) + COST_OF_TRIANGLE * count;
+
+    uint32_t instance = place->instance, slow_lanes = p->span->has_rules ? ALL_LANES : 0, ended = 0;
+    for (uint32_t i = 0; i < count; i++)
+        ended |= offer_candidate(p, rays, &visit, candidates[i], instance, slow_lanes, kind);
+    return ended;
 }

@@ -53,7 +53,8 @@ RK_INLINE bool proceed_in_blas(rk_query_state *query, walk_kind kind)
 {
     const rk_accel *blas = query->place.blas;
     const rk_ray *ray = &query->object_ray;
-    box_probe probe = make_probe(blas, ray);
+    box_probe probe;
+    aim_probe(&probe, blas, ray);
     rk_shear shear = rk_make_shear(ray->origin, ray->direction);
     rk_waiting *top = query->blas_stack + query->blas_top;
     uint32_t cost = 0;
@@ -74,7 +75,8 @@ RK_INLINE bool proceed_in_blas(rk_query_state *query, walk_kind kind)
 /* Moves into the next instance that the ray sees, or finishes. */
 RK_INLINE void proceed_in_tlas(rk_query_state *query, walk_kind kind)
 {
-    box_probe probe = make_probe(query->root, &query->ray);
+    box_probe probe;
+    aim_probe(&probe, query->root, &query->ray);
     rk_waiting *top = query->tlas_stack + query->tlas_top;
     for (uint32_t ref, cost = 0; (ref = next_leaf(&probe, &top, query->limit, kind, &cost));) {
         const rk_instance_record *record = rk_instance_at(query->root, ref);

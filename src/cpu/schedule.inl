@@ -3,14 +3,18 @@
  * time. */
 
 typedef struct {
-    stream stream;
-    packet packet;
+    union {
+        stream stream;
+        packet packet;
+    };
     rk_ray local_rays[RK_MAX_SPAN];
-    uint16_t stream_order[RK_MAX_SPAN + STREAM_LOOKAHEAD];
+    uint16_t stream_order[RK_MAX_SPAN + PACKET_RAYS];
 } span_workspace;
 _Static_assert(sizeof(span_workspace) <= RK_WORKSPACE_SIZE, "");
 
-enum { LONGEST_PACKET_PAUSE = 32 };
+/* A packet that costs less than the stream would banks the saving, up to a point. One that costs more than is
+ * in the bank is followed by rays for the stream, each of which pays a little of the debt. */
+enum { MOST_SAVED = 100000, REPAID_PER_RAY = 8 * PARTS, FIRST_PACKET = 64 };
 
 /* Within about 11 degrees. */
 RK_INLINE bool run_alike(const rk_ray *a, const rk_ray *b)
@@ -21,47 +25,45 @@ RK_INLINE bool run_alike(const rk_ray *a, const rk_ray *b)
     return both * fabsf(both) >= 0.96f * lengths;
 }
 
-RK_INLINE bool worth_a_packet(const rk_ray *rays, const uint16_t order[PACKET_RAYS])
+RK_INLINE bool worth_a_packet(const rk_ray *rays, const uint16_t *order, uint32_t count)
 {
-    return run_alike(&rays[order[0]], &rays[order[5]]) && run_alike(&rays[order[27]], &rays[order[36]]) &&
-           run_alike(&rays[order[58]], &rays[order[63]]);
+    return run_alike(&rays[order[0]], &rays[order[5]]) &&
+           run_alike(&rays[order[count / 2]], &rays[order[count / 2 + 3]]) &&
+           run_alike(&rays[order[count - 1]], &rays[order[count - 6]]);
 }
 
-RK_INLINE void list_rays(uint16_t *order, uint32_t first, uint32_t count)
+/* Traces as packets what it pays to of the first `count` rays in `order`, and moves the others to the front.
+ * Returns their number. */
+static uint32_t trace_packets(packet *p, const span *s, uint16_t *order, uint32_t count)
 {
-    for (uint32_t i = 0; i < count; i++)
-        order[i] = (uint16_t)(first + i);
-}
-
-/* Traces what it can as packets, pausing for longer and longer while they cost more than the stream would.
- * Lists the other rays for the stream, and returns their number. */
-static uint32_t trace_packets(span_workspace *work, const span *s, uint32_t count)
-{
-    uint32_t listed = 0, first = 0, pause = 0, next_pause = 0;
-    bool possible = s->tlas || s->flat.blas->kind == RK_KIND_TRIANGLES;
-    for (; possible && first + PACKET_RAYS <= count; first += PACKET_RAYS) {
-        uint16_t *order = work->stream_order + listed;
-        list_rays(order, first, PACKET_RAYS);
-        if (pause || !worth_a_packet(s->rays, order)) {
-            pause -= pause != 0;
-            listed += PACKET_RAYS;
+    uint32_t left = 0, size = FIRST_PACKET;
+    int64_t saved = 0;
+    for (uint32_t first = 0; first < count; first += size) {
+        size = RK_MIN(saved > 0 ? PACKET_RAYS - first % PACKET_RAYS : FIRST_PACKET, count - first);
+        if (saved < 0 || !worth_a_packet(s->rays, order + first, size)) {
+            size = RK_MIN(size, FIRST_PACKET);
+            memmove(order + left, order + first, size * sizeof *order);
+            left += size;
+            saved = saved < 0 ? RK_MIN(saved + REPAID_PER_RAY * size, 0) : saved;
             continue;
         }
-        RK_UNROLLED_FOR (int i = 0; i < PACKET_RAYS; i += 2)
-            __builtin_prefetch(s->rays + first + PACKET_RAYS + i);
-        trace_packet(&work->packet, s, order);
-        bool paid = work->packet.cost <= work->packet.stream_cost;
-        pause = paid ? 0 : next_pause;
-        next_pause = paid ? 0 : RK_MIN(2 * next_pause + 1, LONGEST_PACKET_PAUSE);
+        trace_packet(p, s, order + first, size);
+        saved = RK_MIN(saved + p->stream_cost - p->cost, MOST_SAVED);
     }
-    list_rays(work->stream_order + listed, first, count - first);
-    return listed + count - first;
+    return left;
 }
 
 static void trace_many(span_workspace *work, const span *s, uint32_t count)
 {
     uint16_t *order = work->stream_order;
-    uint32_t listed = trace_packets(work, s, count);
+    bool packets = !s->batch->options.intersect;
+    uint32_t width = packets && count >= PACKET_RAYS && run_alike(s->rays, s->rays + 1)
+                         ? find_row_width(s->rays, count)
+                         : 0;
+    uint32_t in_runs = order_rays(order, count, width), offered = packets ? in_runs / LANES * LANES : 0;
+    uint32_t listed = trace_packets(&work->packet, s, order, offered);
+    memmove(order + listed, order + offered, (count - offered) * sizeof *order);
+    listed += count - offered;
     if (listed <= RK_SHORT_SPAN) {
         for (uint32_t i = 0; i < listed; i++)
             trace_single(s, order[i]);

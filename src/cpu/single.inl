@@ -4,7 +4,8 @@
 RK_INLINE float search_blas_as(const span *s, uint32_t ray, const rk_place *place, const rk_ray *inside,
                                float limit, walk_kind kind, uint32_t *cost)
 {
-    box_probe probe = make_probe(place->blas, inside);
+    box_probe probe;
+    aim_probe(&probe, place->blas, inside);
     rk_shear shear = rk_make_shear(inside->origin, inside->direction);
     rk_waiting stack[RK_STACK_ENTRIES(RK_MAX_BLAS_DEPTH)];
     uint32_t depth, visits = 0, ref, triangle;
@@ -20,11 +21,10 @@ RK_INLINE float search_blas_as(const span *s, uint32_t ray, const rk_place *plac
         uint32_t found = test_leaf_alone(leaf, &shear, inside->tmin, limit, kind, &hits);
         if (!found)
             continue;
-        if (RK_RARELY(s->has_rules || !kind.ordinary))
-            limit = offer_leaf(s, ray, place, ref, &hits, found, &shear, limit);
-        else if (kind.unordered && found != triangles_at(&hits, RK_T_UNSURE))
+        bool plain = kind.ordinary && !s->has_rules;
+        if (plain && kind.unordered && found != triangles_at(&hits, RK_T_UNSURE))
             limit = accept_hit(s, ray, rk_no_hit(0), RK_ACCEPT, limit);
-        else if (!kind.unordered && has_clear_winner(&hits, limit, &triangle))
+        else if (plain && !kind.unordered && has_clear_winner(&hits, limit, &triangle))
             limit = accept_winner(s, ray, place->instance, leaf, ref, &hits, triangle);
         else
             limit = offer_leaf(s, ray, place, ref, &hits, found, &shear, limit);
@@ -60,7 +60,8 @@ RK_INLINE float search_instance(const span *s, uint32_t ray, const rk_instance_r
 
 RK_INLINE void search_tlas_as(const span *s, uint32_t ray, float limit, walk_kind kind, uint32_t *cost)
 {
-    box_probe probe = make_probe(s->tlas, &s->rays[ray]);
+    box_probe probe;
+    aim_probe(&probe, s->tlas, &s->rays[ray]);
     rk_waiting stack[RK_STACK_ENTRIES(RK_MAX_TLAS_DEPTH)];
     uint32_t depth, ref, mask = rk_batch_mask(s->batch, s->first + ray);
     rk_start_walk(stack, &depth);

@@ -55,7 +55,13 @@ RK_INLINE bool blas_matters(const span *s, const rk_accel *blas)
     return !rk_skips_blas(options->flags, blas) && (blas->kind == RK_KIND_TRIANGLES || options->intersect);
 }
 
-/* Returns the ray's new limit, as do the functions below. */
+RK_INLINE void collect_hit(const span *s, uint32_t ray, rk_raw_hit hit)
+{
+    uint32_t room = s->batch->hits_per_ray;
+    rk_collect_hit(s->root, room ? s->hits + (size_t)ray * room : NULL, room, s->totals[ray]++, hit);
+}
+
+/* Returns the ray's new limit, as do the functions below that offer something. */
 RK_INLINE float accept_hit(const span *s, uint32_t ray, rk_raw_hit hit, rk_verdict verdict, float limit)
 {
     if (s->query == RK_QUERY_OCCLUDED) {
@@ -67,11 +73,9 @@ RK_INLINE float accept_hit(const span *s, uint32_t ray, rk_raw_hit hit, rk_verdi
         s->hits[ray] = hit;
         limit = RK_MIN(limit, hit.t);
     } else {
-        uint32_t room = s->batch->hits_per_ray;
-        rk_collect_hit(s->root, room ? s->hits + (size_t)ray * room : NULL, room, s->totals[ray]++, hit);
+        collect_hit(s, ray, hit);
     }
-    bool ends = verdict == RK_ACCEPT_AND_END || s->batch->options.flags & RK_RAY_ACCEPT_FIRST_HIT;
-    return ends ? SEARCH_ENDED : limit;
+    return verdict == RK_ACCEPT_AND_END ? SEARCH_ENDED : limit;
 }
 
 RK_INLINE bool could_be_kept(const span *s, uint32_t ray, const rk_raw_hit *hit)
@@ -79,55 +83,96 @@ RK_INLINE bool could_be_kept(const span *s, uint32_t ray, const rk_raw_hit *hit)
     return s->query != RK_QUERY_CLOSEST || rk_hit_precedes(s->root, hit, &s->hits[ray]);
 }
 
-RK_INLINE bool is_excluded(const span *s, uint32_t ray, const rk_hit *hit, bool opaque)
+RK_INLINE float nearest_so_far(const span *s, uint32_t ray)
 {
-    const rk_trace_options *options = &s->batch->options;
-    return rk_culls_opacity(options->flags, opaque) ||
-           (options->ignore && rk_ignores(&options->ignore[s->first + ray], hit));
+    return s->query == RK_QUERY_CLOSEST ? s->hits[ray].t : INFINITY;
 }
 
-RK_INLINE rk_candidate make_candidate(const span *s, uint32_t ray, const rk_place *place, rk_hit hit)
+/* What the rules need to know of a primitive, whichever ray meets it. */
+typedef struct {
+    const rk_place *place;
+    uint32_t leaf_ref, id, instance_flags;
+    bool filtered, may_repeat;
+    rk_candidate candidate; /* its ids; the rest is filled in for each ray */
+} primitive_facts;
+
+/* False if no ray can hit it. */
+RK_INLINE bool look_up_primitive(const span *s, const rk_place *place, uint32_t leaf_ref, uint32_t id,
+                                 primitive_facts *facts)
 {
-    rk_candidate candidate = {.ray = s->first + ray, .hit = hit};
-    candidate.object_ray = rk_ray_in_place(place, &s->rays[ray]);
-    if (s->query == RK_QUERY_CLOSEST)
-        candidate.object_ray.tmax = RK_MIN(candidate.object_ray.tmax, s->hits[ray].t);
-    if (place->record) {
-        candidate.instance_id = rk_instance_id(place->record);
-        candidate.hit_group = rk_instance_hit_group(place->record);
-    }
-    return candidate;
+    const rk_trace_options *options = &s->batch->options;
+    rk_candidate *candidate = &facts->candidate;
+    candidate->hit = rk_resolve_hit(place->blas, (rk_raw_hit){0, 0, 0, id, leaf_ref, place->instance});
+    candidate->kind = 0;
+    candidate->instance_id = place->record ? rk_instance_id(place->record) : 0;
+    candidate->hit_group = place->record ? rk_instance_hit_group(place->record) : 0;
+    bool opaque = rk_is_opaque(options->flags, place, candidate->hit.geometry);
+    facts->place = place;
+    facts->leaf_ref = leaf_ref;
+    facts->id = id;
+    facts->instance_flags = rk_place_flags(place);
+    facts->filtered = !opaque && options->filter;
+    facts->may_repeat = (facts->filtered || s->query == RK_QUERY_ALL) &&
+                        rk_leaf_at(place->blas, leaf_ref)->id_base & RK_LEAF_HAS_SPLITS;
+    return !rk_culls_opacity(options->flags, opaque);
+}
+
+RK_INLINE bool is_ignored(const span *s, uint32_t ray, const rk_hit *hit)
+{
+    const rk_ignore *ignore = s->batch->options.ignore;
+    return ignore && rk_ignores(&ignore[s->first + ray], hit);
+}
+
+RK_INLINE void address_candidate(const span *s, uint32_t ray, primitive_facts *facts, float nearest)
+{
+    rk_candidate *candidate = &facts->candidate;
+    candidate->ray = s->first + ray;
+    candidate->object_ray = s->tlas ? rk_ray_in_place(facts->place, &s->rays[ray]) : s->rays[ray];
+    candidate->object_ray.tmax = RK_MIN(s->rays[ray].tmax, nearest);
+}
+
+RK_INLINE rk_verdict ask_filter(const span *s, const primitive_facts *facts, const rk_candidate *candidate)
+{
+    const rk_trace_options *options = &s->batch->options;
+    rk_verdict verdict = facts->filtered ? options->filter(options->user, candidate) : RK_ACCEPT;
+    return verdict != RK_IGNORE && options->flags & RK_RAY_ACCEPT_FIRST_HIT ? RK_ACCEPT_AND_END : verdict;
 }
 
 /* Applies every rule to a crossing that lies in range. */
-static float offer_triangle(const span *s, uint32_t ray, const rk_place *place, uint32_t leaf_ref,
-                            uint32_t triangle, const rk_crossing *crossing, float limit)
+RK_INLINE rk_verdict judge_triangle(const span *s, uint32_t ray, primitive_facts *facts,
+                                    const rk_crossing *crossing, float nearest)
 {
-    const rk_trace_options *options = &s->batch->options;
-    const rk_leaf *leaf = rk_leaf_at(place->blas, leaf_ref);
-    rk_raw_hit raw = {crossing->t, crossing->u,    crossing->v, rk_leaf_id(leaf, triangle),
-                      leaf_ref,    place->instance};
-    if (!could_be_kept(s, ray, &raw))
-        return limit;
-    if (!s->has_rules)
-        return accept_hit(s, ray, raw, RK_ACCEPT, limit);
+    rk_candidate *candidate = &facts->candidate;
+    bool front = rk_faces_front(facts->instance_flags, crossing->front);
+    if (rk_culls_face(s->batch->options.flags, facts->instance_flags, front) ||
+        is_ignored(s, ray, &candidate->hit))
+        return RK_IGNORE;
+    if (facts->filtered || facts->may_repeat) {
+        address_candidate(s, ray, facts, nearest);
+        candidate->hit.t = crossing->t;
+        candidate->hit.u = crossing->u;
+        candidate->hit.v = crossing->v;
+        candidate->kind = front ? RK_HIT_FRONT : RK_HIT_BACK;
+    }
+    if (facts->may_repeat && !rk_leaf_owns_crossing(facts->place->blas, facts->leaf_ref, facts->id,
+                                                    candidate->object_ray, crossing->t))
+        return RK_IGNORE;
+    return ask_filter(s, facts, candidate);
+}
 
-    bool front = rk_faces_front(rk_place_flags(place), crossing->front);
-    rk_hit hit = rk_resolve_hit(place->blas, raw);
-    bool opaque = rk_is_opaque(options->flags, place, hit.geometry);
-    if (rk_culls_face(options->flags, rk_place_flags(place), front) || is_excluded(s, ray, &hit, opaque))
+RK_INLINE float offer_triangle(const span *s, uint32_t ray, const rk_place *place, uint32_t leaf_ref,
+                               uint32_t triangle, const rk_crossing *crossing, float limit)
+{
+    uint32_t id = rk_leaf_id(rk_leaf_at(place->blas, leaf_ref), triangle);
+    rk_raw_hit hit = {crossing->t, crossing->u, crossing->v, id, leaf_ref, place->instance};
+    if (!could_be_kept(s, ray, &hit))
         return limit;
-    bool filtered = !opaque && options->filter;
-    if (!filtered && s->query != RK_QUERY_ALL)
-        return accept_hit(s, ray, raw, RK_ACCEPT, limit);
-
-    rk_candidate candidate = make_candidate(s, ray, place, hit);
-    candidate.kind = front ? RK_HIT_FRONT : RK_HIT_BACK;
-    if (leaf->id_base & RK_LEAF_HAS_SPLITS &&
-        !rk_leaf_owns_crossing(place->blas, leaf_ref, raw.primitive, candidate.object_ray, raw.t))
-        return limit;
-    rk_verdict verdict = filtered ? options->filter(options->user, &candidate) : RK_ACCEPT;
-    return verdict == RK_IGNORE ? limit : accept_hit(s, ray, raw, verdict, limit);
+    primitive_facts facts;
+    rk_verdict verdict = !s->has_rules ? RK_ACCEPT
+                         : look_up_primitive(s, place, leaf_ref, id, &facts)
+                             ? judge_triangle(s, ray, &facts, crossing, nearest_so_far(s, ray))
+                             : RK_IGNORE;
+    return verdict == RK_IGNORE ? limit : accept_hit(s, ray, hit, verdict, limit);
 }
 
 static float offer_leaf(const span *s, uint32_t ray, const rk_place *place, uint32_t leaf_ref,
@@ -159,12 +204,12 @@ RK_INLINE float accept_winner(const span *s, uint32_t ray, uint32_t instance, co
 static float offer_box(const span *s, uint32_t ray, const rk_place *place, rk_raw_hit raw, float limit)
 {
     const rk_trace_options *options = &s->batch->options;
-    rk_hit hit = rk_resolve_hit(place->blas, raw);
-    bool opaque = rk_is_opaque(options->flags, place, hit.geometry);
-    if (is_excluded(s, ray, &hit, opaque))
+    primitive_facts facts;
+    if (!look_up_primitive(s, place, raw.geometry, raw.primitive, &facts) ||
+        is_ignored(s, ray, &facts.candidate.hit))
         return limit;
-    for (rk_candidate asked = make_candidate(s, ray, place, hit);
-         asked.object_ray.tmin <= asked.object_ray.tmax;) {
+    address_candidate(s, ray, &facts, nearest_so_far(s, ray));
+    for (rk_candidate asked = facts.candidate; asked.object_ray.tmin <= asked.object_ray.tmax;) {
         rk_candidate answer = asked;
         if (!options->intersect(options->user, &answer) ||
             !(answer.hit.t >= asked.object_ray.tmin &&
@@ -179,7 +224,7 @@ static float offer_box(const span *s, uint32_t ray, const rk_place *place, rk_ra
         raw.v = answer.hit.v;
         if (!could_be_kept(s, ray, &raw))
             break;
-        rk_verdict verdict = !opaque && options->filter ? options->filter(options->user, &answer) : RK_ACCEPT;
+        rk_verdict verdict = ask_filter(s, &facts, &answer);
         if (verdict != RK_IGNORE) {
             limit = accept_hit(s, ray, raw, verdict, limit);
             if (limit < 0 || s->query != RK_QUERY_ALL)

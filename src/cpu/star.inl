@@ -11,7 +11,8 @@ RK_INLINE bool counts_here(const rk_accel *blas, uint32_t ref, uint32_t triangle
 RK_INLINE void count_ray_as(const rk_accel *blas, const rk_ray *ray, uint32_t number, walk_kind kind,
                             rk_tally *tally)
 {
-    box_probe probe = make_probe(blas, ray);
+    box_probe probe;
+    aim_probe(&probe, blas, ray);
     rk_shear shear = rk_make_shear(ray->origin, ray->direction);
     rk_waiting stack[RK_STACK_ENTRIES(RK_MAX_BLAS_DEPTH)];
     uint32_t depth, visits = 0, ref, triangle;
@@ -82,8 +83,9 @@ RK_INLINE void count_in_leaf(const rk_accel *blas, const rk_star *star, uint32_t
             RK_UNROLLED_FOR (int c = 0; c < 3; c++)
                 corner[k][c] = look_up(vertices.row[k], words >> 4 * c);
         vm live = vm_from_bits(low_bits(leaf->count) >> LANES * part);
-        crossing_lanes c = test_sheared(live, corner[0], corner[1], corner[2], vf_all(1), vf_all(-INFINITY),
-                                        vf_all(INFINITY));
+        edge_lanes edges = test_edges(corner[0], corner[1]);
+        crossing_lanes c =
+            test_depths(live, &edges, corner[2], vf_all(1), vf_all(-INFINITY), vf_all(INFINITY));
         hit |= vm_bits(c.hit & vf_below(vf_all(0), vf_abs(c.t))) << LANES * part;
         unsure |= vm_bits(c.unsure) << LANES * part;
         backwards |= vm_bits(vf_sign(c.t)) << LANES * part;

@@ -140,7 +140,7 @@ RK_INLINE void store_blas_rays(stream *st, const ticket t[LANES], const ray_lane
     RK_UNROLLED_FOR (int i = 0; i < LANES; i++)
         slots[i] = blas_ray_of(st, t[i]);
     shear_lanes shear = make_shears(rays);
-    vf rest[8] = {shear.x, shear.y, shear.z, (vf)shear.axes, (vf)index, (vf)instance};
+    vf rest[8] = {shear.x, shear.y, shear.z, (vf)shear.axes, (vf)index, (vf)instance, (vf)index, (vf)index};
     store_fields(slots, 0, box);
     store_fields(slots, sizeof(box_ray), rest);
 }
@@ -154,7 +154,8 @@ RK_INLINE void store_tlas_rays(stream *st, const span *s, const ticket t[LANES],
         slots[i] = tlas_ray_of(st, t[i]);
         masks[i] = rk_batch_mask(s->batch, s->first + WORD_LANE(index, i));
     }
-    vf rest[8] = {rays->direction[0], rays->direction[1], rays->direction[2], (vf)vi_load(masks), (vf)index};
+    vf rest[8] = {rays->direction[0], rays->direction[1], rays->direction[2], (vf)vi_load(masks),
+                  (vf)index,          (vf)index,          (vf)index,          (vf)index};
     store_fields(slots, 0, box);
     store_fields(slots, sizeof(box_ray), rest);
 }
@@ -269,19 +270,27 @@ RK_INLINE void visit_leaves(stream *st, const span *s, const ticket t[LANES], ui
     const blas_ray *rays[LANES];
     leaf_vertices vertices[LANES];
     _Alignas(64) rk_leaf_hits hits[LANES];
-    uint32_t found[LANES], count = count_bits(live), busy = 0;
+    edge_lanes edges[LANES][PARTS];
+    uint32_t found[LANES] = {0}, count = count_bits(live), met = 0, busy = 0;
     RK_ROLLED_FOR (uint32_t i = 0; i < count; i++) {
         rays[i] = blas_ray_of(st, t[i]);
         leaves[i] = rk_leaf_at(kind.instanced ? rays[i]->blas : s->flat.blas, st->refs[t[i].top]);
+    }
+    RK_ROLLED_FOR (uint32_t i = 0; i < count; i++)
         RK_UNROLLED_FOR (uint32_t a = 0; a < 3; a++)
             load_relative_row(vertices[i].row[a], leaves[i], a, rays[i]->box.origin[a]);
-    }
     RK_ROLLED_FOR (uint32_t i = 0; i < count; i++) {
         const blas_ray *ray = rays[i];
         vf(*row)[PARTS] = vertices[i].row;
-        leaf_ray terms = {ray->shear_x, ray->shear_y, ray->direction_z, ray->box.tmin, ray->box.limit};
-        found[i] =
-            test_leaf(leaves[i], row[ray->axis[0]], row[ray->axis[1]], row[ray->axis[2]], terms, &hits[i]);
+        bool any = test_leaf_edges(leaves[i], row[ray->axis[0]], row[ray->axis[1]], row[ray->axis[2]],
+                                   ray->shear_x, ray->shear_y, edges[i]);
+        met |= (uint32_t)any << i;
+    }
+    for (; met; met &= met - 1) {
+        uint32_t i = lowest_bit(met);
+        const blas_ray *ray = rays[i];
+        found[i] = test_leaf_depths(leaves[i], edges[i], vertices[i].row[ray->axis[2]], ray->direction_z,
+                                    ray->box.tmin, ray->box.limit, &hits[i]);
         busy |= (uint32_t)(found[i] != 0) << i;
     }
     if (RK_RARELY(s->batch->options.intersect))
@@ -320,7 +329,7 @@ enum { STREAM_LOOKAHEAD = 3 * LANES };
 RK_INLINE void trace_stream_as(stream *st, const span *s, const uint16_t *order, uint32_t count,
                                stream_kind kind)
 {
-    open_stream(st, kind.instanced ? MAX_SLOTS : RK_MIN(80, MAX_SLOTS));
+    open_stream(st, kind.instanced ? MAX_SLOTS : FLAT_SLOTS);
     _Alignas(64) ticket moved[2][LANES] = {0};
     uint32_t started = 0, were_live = 0;
     for (int turn = 0;; turn ^= 1) {

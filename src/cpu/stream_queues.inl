@@ -1,11 +1,12 @@
 /* The rays that a stream has in flight: their slots, their stacks, and the queues in which they wait. */
 
 enum {
-    MAX_SLOTS = 8 * LANES,
+    FLAT_SLOTS = 64,       /* more would overflow the first-level cache */
+    MAX_SLOTS = 8 * LANES, /* with instances there are twice as many queues to fill */
     /* Both levels, and a row of junk past the top. An odd number of cache lines spreads them over the sets.
      */
     STACK_WORDS = 272,
-    RING = 512
+    RING = 256
 };
 _Static_assert(RK_STACK_ENTRIES(RK_MAX_TLAS_DEPTH + RK_MAX_BLAS_DEPTH) + 16 <= STACK_WORDS, "");
 
@@ -127,18 +128,21 @@ RK_INLINE void open_stream(stream *st, uint32_t slots)
 RK_INLINE void route(stream *st, const span *s, const ticket tickets[LANES], uint32_t live, stream_kind kind)
 {
     const rk_accel *flat = s->flat.blas, *tlas = s->tlas;
+    lane_loads tops = {0};
     RK_UNROLLED_FOR (int i = 0; i < LANES; i++) {
-        uint32_t ref = st->refs[((const volatile ticket *)tickets)[i].top];
+        const uint32_t *top = st->refs + ((const volatile ticket *)tickets)[i].top;
+        uint32_t ref = *(const volatile uint32_t *)top;
+        load_lane(&tops, i, top);
         uintptr_t address =
             (uintptr_t)(kind.instanced ? blas_ray_of(st, tickets[i])->blas : flat) + 8 * (uint64_t)ref;
         if (kind.instanced) {
             uintptr_t in_tlas = -(uintptr_t)((ref & 3) == TLAS_MARK);
             address = (address & ~in_tlas) | ((uintptr_t)tlas_record(tlas, ref) & in_tlas);
         }
-        RK_UNROLLED_FOR (int line = 0; line < 3; line++)
+        RK_UNROLLED_FOR (int line = 0; line < 4; line++)
             __builtin_prefetch((const void *)(address + 64 * line));
     }
-    vi all = vi_load(tickets), refs = vi_gather(st->refs, all & 0xFFFF);
+    vi all = vi_load(tickets), refs = loaded_lanes(&tops);
     uint32_t idle = vm_bits(vi_equal(refs, vi_all(0))), leaves = vm_bits(vf_sign((vf)((vu)refs << 31)));
     uint32_t nodes = ~(idle | leaves);
     if (kind.instanced) {

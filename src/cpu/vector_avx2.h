@@ -33,6 +33,16 @@ RK_INLINE vm vm_from_bits(uint32_t bits)
     return (vm)((vu)vi_all((int32_t)bits) << (vu)(31 - LANE_NUMBERS));
 }
 
+RK_INLINE vm vf_below_where(vm m, vf a, vf b)
+{
+    return m & vf_below(a, b);
+}
+
+RK_INLINE vm vf_at_most_where(vm m, vf a, vf b)
+{
+    return m & vf_at_most(a, b);
+}
+
 RK_INLINE vm vf_sign(vf v)
 {
     return (vm)v;
@@ -53,20 +63,33 @@ RK_INLINE void vi_store_where(void *to, vm m, vi v)
     vi_store(to, vi_select(m, v, vi_load(to)));
 }
 
-RK_INLINE vu shift_in_sign(vu bits, vf v)
+#define FOUR_SIGNS ((int32_t)0x80808080)
+RK_INLINE vu signs_of_four(const vf v[4])
 {
-    return (bits + bits) | (vu)v >> 31;
+    vu first = (vu)_mm256_blend_epi16((__m256i)((vu)v[0] >> 16), (__m256i)v[1], 0xAA);
+    vu second = (vu)_mm256_blend_epi16((__m256i)((vu)v[2] >> 16), (__m256i)v[3], 0xAA);
+    return (first & 0x80008000) | (second & 0x80008000) >> 8;
 }
 
-RK_INLINE vi vi_gather(const uint32_t *words, vi index)
+typedef struct {
+    vi lanes;
+} lane_loads;
+
+RK_INLINE void load_lane(lane_loads *loads, int lane, const uint32_t *word)
 {
-    return (vi)_mm256_i32gather_epi32((const int *)words, (__m256i)index, 4);
+    loads->lanes |= (vi)_mm256_broadcast_ss((const float *)word) & (LANE_NUMBERS == lane);
+}
+
+RK_INLINE vi loaded_lanes(const lane_loads *loads)
+{
+    return loads->lanes;
 }
 
 /* For each 8 bits, the numbers of the set ones, 4 bits each. */
 #define CHOSEN_BIT(bits, i, later) ((bits) >> (i)&1 ? (later) << 4 | (i) : (later))
 #define CHOSEN_FROM_4(b) CHOSEN_BIT(b, 4, CHOSEN_BIT(b, 5, CHOSEN_BIT(b, 6, CHOSEN_BIT(b, 7, 0u))))
 #define CHOSEN_TO_4(b) CHOSEN_BIT(b, 0, CHOSEN_BIT(b, 1, CHOSEN_BIT(b, 2, CHOSEN_BIT(b, 3, 0u))))
+
 #define FOUR_OF(entry, first, step) \
     entry(first), entry((first) + (step)), entry((first) + 2 * (step)), entry((first) + 3 * (step))
 #define SIXTEEN_OF(entry, first, step) \
@@ -110,13 +133,6 @@ RK_INLINE void transpose_rows(vf r[8])
     }
 }
 
-RK_INLINE void store_greatest_of_each(float greatest[8], const vf r[8])
-{
-    vf first = greatest_of_quads(r), second = greatest_of_quads(r + 4);
-    _mm256_storeu_ps(greatest, vf_max(_mm256_permute2f128_ps(first, second, 0x20),
-                                      _mm256_permute2f128_ps(first, second, 0x31)));
-}
-
 #define BYTE_BIAS 0.0f
 RK_INLINE vf biased_byte(vi words, int byte)
 {
@@ -151,8 +167,9 @@ RK_INLINE slot_queue queue_slots(const vf bounds[PARTS], vf keys)
 /* Eight fields take `width` bytes. Each 128 bits are loaded from the byte in which their first field starts,
  * and the format's widths keep every field within 4 bytes. */
 typedef struct {
-    uint32_t bytes[8], shifts[8], mask;
-} __attribute__((aligned(32))) row_unpacking;
+    _Alignas(32) uint32_t bytes[8];
+    uint32_t shifts[8], mask;
+} field_unpacking;
 
 #define FIELD_BIT(width, i) ((i) % 4 * (width) + (i) / 4 * (4 * (width) % 8))
 #define FIELD_BYTES(width, i) (FIELD_BIT(width, i) / 8 * 0x01010101u + 0x03020100u)
@@ -160,20 +177,19 @@ typedef struct {
 #define EIGHT_FIELDS(f, w) f(w, 0), f(w, 1), f(w, 2), f(w, 3), f(w, 4), f(w, 5), f(w, 6), f(w, 7)
 #define UNPACKING(w) \
     { \
-        {EIGHT_FIELDS(FIELD_BYTES, w)}, {EIGHT_FIELDS(FIELD_SHIFT, w)}, (uint32_t)((UINT64_C(1) << (w)) - 1) \
+        {EIGHT_FIELDS(FIELD_BYTES, w)}, {EIGHT_FIELDS(FIELD_SHIFT, w)}, (uint32_t)((1ull << (w)) - 1) \
     }
 
-RK_INLINE void leaf_row(const rk_leaf *leaf, uint32_t axis, vf row[PARTS])
+RK_INLINE void unpack_fields(const void *start, uint32_t width, vu fields[PARTS])
 {
-    static const row_unpacking table[33] = {SIXTEEN_OF(UNPACKING, 0, 1), SIXTEEN_OF(UNPACKING, 16, 1),
+    static const field_unpacking table[] = {SIXTEEN_OF(UNPACKING, 0, 1), SIXTEEN_OF(UNPACKING, 16, 1),
                                             UNPACKING(32)};
-    size_t width = leaf->width[axis];
-    const row_unpacking *how = &table[width];
-    RK_UNROLLED_FOR (int part = 0; part < PARTS; part++) {
-        const char *start = rk_bytes_at(leaf, leaf->row_at[axis] + part * width);
-        __m256i bytes = _mm256_loadu2_m128i((const __m128i *)(start + width / 2), (const __m128i *)start);
-        vu fields = (vu)_mm256_shuffle_epi8(bytes, (__m256i)vi_load(how->bytes)) >> (vu)vi_load(how->shifts);
-        row[part] = (vf)((fields & how->mask) + leaf->base[axis]);
+    const field_unpacking *how = &table[width];
+    RK_UNROLLED_FOR (uint32_t part = 0; part < PARTS; part++) {
+        const char *eight = rk_bytes_at(start, part * width);
+        __m256i bytes = _mm256_loadu2_m128i((const __m128i *)(eight + width / 2), (const __m128i *)eight);
+        vu words = (vu)_mm256_shuffle_epi8(bytes, (__m256i)vi_load(how->bytes));
+        fields[part] = words >> (vu)vi_load(how->shifts) & how->mask;
     }
 }
 

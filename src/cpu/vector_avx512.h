@@ -32,6 +32,16 @@ RK_INLINE vm vm_from_bits(uint32_t bits)
     return (vm)bits;
 }
 
+RK_INLINE vm vf_below_where(vm m, vf a, vf b)
+{
+    return _mm512_mask_cmp_ps_mask(m, a, b, _CMP_LT_OQ);
+}
+
+RK_INLINE vm vf_at_most_where(vm m, vf a, vf b)
+{
+    return _mm512_mask_cmp_ps_mask(m, a, b, _CMP_LE_OQ);
+}
+
 RK_INLINE vm vf_sign(vf v)
 {
     return _mm512_movepi32_mask((__m512i)v);
@@ -52,14 +62,32 @@ RK_INLINE void vi_store_where(void *to, vm m, vi v)
     _mm512_mask_storeu_epi32(to, m, (__m512i)v);
 }
 
-RK_INLINE vu shift_in_sign(vu bits, vf v)
+#define FOUR_SIGNS 15
+RK_INLINE vu signs_of_four(const vf v[4])
 {
-    return (vu)_mm512_shldi_epi32((__m512i)bits, (__m512i)v, 1);
+    __m512i signs = (__m512i)((vu)v[0] >> 31);
+    RK_UNROLLED_FOR (int i = 1; i < 4; i++)
+        signs = _mm512_shldi_epi32(signs, (__m512i)v[i], 1);
+    return (vu)signs;
 }
 
-RK_INLINE vi vi_gather(const uint32_t *words, vi index)
+/* Masked loads into four vectors, for short chains. A compiler would go through a general register. */
+typedef struct {
+    vi quarter[4];
+} lane_loads;
+
+RK_INLINE void load_lane(lane_loads *loads, int lane, const uint32_t *word)
 {
-    return (vi)_mm512_i32gather_epi32((__m512i)index, words, 4);
+    __asm__("vpbroadcastd %1, %0%{%2%}"
+            : "+v"(loads->quarter[lane / 4])
+            : "m"(*word), "Yk"((vm)(0x1111 << lane % 4)));
+}
+
+RK_INLINE vi loaded_lanes(const lane_loads *loads)
+{
+    const vi *quarter = loads->quarter;
+    return vi_select(0xFF00, vi_select(0xF000, quarter[3], quarter[2]),
+                     vi_select(0xF0, quarter[1], quarter[0]));
 }
 
 RK_INLINE void vi_store_chosen(void *to, uint32_t bits, vi v)
@@ -96,14 +124,6 @@ RK_INLINE void transpose_rows(vf r[8])
     }
 }
 
-RK_INLINE void store_greatest_of_each(float greatest[8], const vf r[8])
-{
-    vf first = greatest_of_quads(r), second = greatest_of_quads(r + 4);
-    vf both = vf_max(_mm512_shuffle_f32x4(first, second, 0x44), _mm512_shuffle_f32x4(first, second, 0xEE));
-    both = vf_max(_mm512_shuffle_f32x4(both, both, 0x08), _mm512_shuffle_f32x4(both, both, 0x0D));
-    _mm256_storeu_ps(greatest, _mm512_castps512_ps256(both));
-}
-
 /* One shuffle puts the byte into the mantissa of 2^15. */
 #define BYTE_BIAS 32768.0f
 RK_INLINE vf biased_byte(vi words, int byte)
@@ -138,16 +158,15 @@ RK_INLINE slot_queue queue_slots(const vf bounds[PARTS], vf keys)
     return _mm256_mask_cvtepi32_epi16(_mm_set1_epi32(-1), (__mmask8)slots_entered(bounds), cut);
 }
 
-/* Computing the shuffle beats looking it up: the leaf test is short of loads, not of arithmetic. */
-RK_INLINE void leaf_row(const rk_leaf *leaf, uint32_t axis, vf row[PARTS])
+/* Computing the shuffles beats looking them up: the leaf test is short of loads, not of arithmetic. */
+RK_INLINE void unpack_fields(const void *start, uint32_t width, vu fields[PARTS])
 {
-    __m512i words = _mm512_loadu_si512(rk_bytes_at(leaf, leaf->row_at[axis]));
-    __m512i width = _mm512_set1_epi32(leaf->width[axis]);
-    __m512i bit = _mm512_mullo_epi16((__m512i)LANE_NUMBERS, width), word = _mm512_srli_epi32(bit, 5);
+    __m512i words = _mm512_loadu_si512(start), widths = _mm512_set1_epi32((int)width);
+    __m512i bit = _mm512_mullo_epi16((__m512i)LANE_NUMBERS, widths), word = _mm512_srli_epi32(bit, 5);
     __m512i low = _mm512_permutexvar_epi32(word, words);
     __m512i high = _mm512_permutexvar_epi32((__m512i)((vi)word + 1), words);
-    __m512i beyond = _mm512_sllv_epi32(_mm512_set1_epi32(-1), width);
-    row[0] = (vf)((vu)_mm512_andnot_si512(beyond, _mm512_shrdv_epi32(low, high, bit)) + leaf->base[axis]);
+    __m512i beyond = _mm512_sllv_epi32(_mm512_set1_epi32(-1), widths);
+    fields[0] = (vu)_mm512_andnot_si512(beyond, _mm512_shrdv_epi32(low, high, bit));
 }
 
 RK_INLINE vi leaf_words(const rk_leaf *leaf, int part)

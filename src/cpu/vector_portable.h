@@ -28,6 +28,16 @@ LANEWISE(vm, vi_at_most, (vi a, vi b), -(a[i] <= b[i]))
 LANEWISE(vm, vi_equal, (vi a, vi b), -(a[i] == b[i]))
 LANEWISE(vm, vm_from_bits, (uint32_t bits), -(int32_t)(bits >> i & 1))
 
+RK_INLINE vm vf_below_where(vm m, vf a, vf b)
+{
+    return m & vf_below(a, b);
+}
+
+RK_INLINE vm vf_at_most_where(vm m, vf a, vf b)
+{
+    return m & vf_at_most(a, b);
+}
+
 RK_INLINE vm vf_sign(vf v)
 {
     return (vi)v >> 31;
@@ -51,9 +61,16 @@ RK_INLINE void vi_store_where(void *to, vm m, vi v)
     vi_store(to, vi_select(m, v, vi_load(to)));
 }
 
-RK_INLINE vu shift_in_sign(vu bits, vf v)
+/* The sign bits of four vectors, in the bits of FOUR_SIGNS. The other bits may hold anything. */
+#define FOUR_SIGNS 15
+RK_INLINE vu signs_of_four(const vf v[4])
 {
-    return bits << 1 | (vu)v >> 31;
+    return (vu)v[0] >> 31 | (vu)v[1] >> 31 << 1 | (vu)v[2] >> 31 << 2 | (vu)v[3] >> 31 << 3;
+}
+
+RK_INLINE vf vf_broadcast(const float *value)
+{
+    return vf_all(*value);
 }
 
 /* No result may depend on what these do with NaN. */
@@ -64,10 +81,12 @@ LANEWISE(vi, vi_max, (vi a, vi b), RK_MAX(a[i], b[i]))
 
 LANEWISE(vf, vf_sqrt, (vf v), sqrtf(v[i]))
 
-/* a * b + c, rounded once. */
+/* a * b + c, a * b - c and c - a * b, each rounded once. */
 LANEWISE(vf, vf_fma, (vf a, vf b, vf c), fmaf(a[i], b[i], c[i]))
+LANEWISE(vf, vf_fms, (vf a, vf b, vf c), fmaf(a[i], b[i], -c[i]))
+LANEWISE(vf, vf_fnma, (vf a, vf b, vf c), fmaf(-a[i], b[i], c[i]))
 
-/* The same, rounded once or twice, for bounds that have a margin. */
+/* a * b + c, rounded once or twice, for bounds that have a margin. */
 RK_INLINE vf vf_madd(vf a, vf b, vf c)
 {
     return a * b + c;
@@ -82,7 +101,20 @@ RK_INLINE uint32_t least_word(const uint32_t words[16])
     return least;
 }
 
-LANEWISE(vi, vi_gather, (const uint32_t *words, vi index), (int32_t)words[index[i]])
+/* A gather, one lane at a time, into a struct that starts as zeros. */
+typedef struct {
+    uint32_t lanes[LANES];
+} lane_loads;
+
+RK_INLINE void load_lane(lane_loads *loads, int lane, const uint32_t *word)
+{
+    loads->lanes[lane] = *word;
+}
+
+RK_INLINE vi loaded_lanes(const lane_loads *loads)
+{
+    return vi_load(loads->lanes);
+}
 
 /* Stores the lanes named by `bits`, in order, and then junk up to a whole vector. */
 RK_INLINE void vi_store_chosen(void *to, uint32_t bits, vi v)
@@ -120,10 +152,9 @@ RK_INLINE void transpose_rows(vf r[8])
             r[i][j] = before[j][i];
 }
 
-/* The greatest of each of 8 vectors. */
-RK_INLINE void store_greatest_of_each(float greatest[8], const vf r[8])
+RK_INLINE void store_greatest_of_four(float greatest[4], const vf r[4])
 {
-    for (int i = 0; i < 8; i++) {
+    for (int i = 0; i < 4; i++) {
         greatest[i] = r[i][0];
         for (int j = 1; j < LANES; j++)
             greatest[i] = RK_MAX(greatest[i], r[i][j]);
@@ -178,11 +209,11 @@ RK_INLINE bool take_slot(slot_queue *queue, uint32_t *slot)
     return found;
 }
 
-/* One coordinate of a leaf's vertices. Lanes past the last hold junk. */
-RK_INLINE void leaf_row(const rk_leaf *leaf, uint32_t axis, vf row[PARTS])
+/* 16 packed fields, of a width that a leaf may have. It may read 64 bytes. */
+RK_INLINE void unpack_fields(const void *start, uint32_t width, vu fields[PARTS])
 {
-    for (uint32_t i = 0; i < RK_LEAF_VERTICES; i++)
-        row[i / LANES][i % LANES] = rk_leaf_coordinate(leaf, i, axis);
+    for (uint32_t i = 0; i < 16; i++)
+        fields[i / LANES][i % LANES] = rk_leaf_field(start, i * width, width);
 }
 
 LANEWISE(vi, leaf_words, (const rk_leaf *leaf, int part), rk_leaf_words(leaf)[LANES * part + i])

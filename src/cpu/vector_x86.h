@@ -15,6 +15,14 @@ typedef __m512i wide_int;
 typedef __m256i wide_int;
 #endif
 
+/* The compiler must not turn arithmetic on two such vectors into scalar arithmetic and a slower broadcast. */
+RK_INLINE vf vf_broadcast(const float *value)
+{
+    vf v = vf_all(*value);
+    __asm__("" : "+v"(v));
+    return v;
+}
+
 RK_INLINE vf vf_min(vf a, vf b)
 {
     return WIDE(min_ps)(a, b);
@@ -45,6 +53,16 @@ RK_INLINE vf vf_fma(vf a, vf b, vf c)
     return WIDE(fmadd_ps)(a, b, c);
 }
 
+RK_INLINE vf vf_fms(vf a, vf b, vf c)
+{
+    return WIDE(fmsub_ps)(a, b, c);
+}
+
+RK_INLINE vf vf_fnma(vf a, vf b, vf c)
+{
+    return WIDE(fnmadd_ps)(a, b, c);
+}
+
 RK_INLINE vf vf_madd(vf a, vf b, vf c)
 {
     return vf_fma(a, b, c);
@@ -72,12 +90,17 @@ RK_INLINE void transpose_quads(const vf r[4], wide_int out[4])
     out[3] = WIDE(unpackhi_epi64)(high01, high23);
 }
 
-/* In each 128 bits, the greatest there of each of four vectors. */
-RK_INLINE vf greatest_of_quads(const vf r[4])
+RK_INLINE void store_greatest_of_four(float greatest[4], const vf r[4])
 {
     vf first = vf_max(WIDE(unpacklo_ps)(r[0], r[1]), WIDE(unpackhi_ps)(r[0], r[1]));
     vf second = vf_max(WIDE(unpacklo_ps)(r[2], r[3]), WIDE(unpackhi_ps)(r[2], r[3]));
-    return vf_max(WIDE(shuffle_ps)(first, second, 0x44), WIDE(shuffle_ps)(first, second, 0xEE));
+    vf quads = vf_max(WIDE(shuffle_ps)(first, second, 0x44), WIDE(shuffle_ps)(first, second, 0xEE));
+#if LANES == 16
+    __m256 two = _mm256_max_ps(_mm512_castps512_ps256(quads), _mm512_extractf32x8_ps(quads, 1));
+#else
+    __m256 two = quads;
+#endif
+    _mm_storeu_ps(greatest, _mm_max_ps(_mm256_castps256_ps128(two), _mm256_extractf128_ps(two, 1)));
 }
 
 /* Keys are cut to 16 bits, for the instruction that finds the least of eight. */

@@ -21,18 +21,17 @@ RK_INLINE vf entry_or_exit(int part, float entry, float exit)
     return vf_select(vm_from_bits(0xFFu >> LANES * part), vf_all(entry), vf_all(exit));
 }
 
-RK_INLINE box_probe make_probe(const rk_accel *accel, const rk_ray *ray)
+RK_INLINE void aim_probe(box_probe *probe, const rk_accel *accel, const rk_ray *ray)
 {
-    box_probe probe = {.accel = accel, .ray = ray};
+    probe->accel = accel;
+    probe->ray = ray;
     RK_UNROLLED_FOR (int a = 0; a < 3; a++) {
-        float raised = fabsf(ray->direction[a]);
-        float slope = 1 / copysignf(RK_MAX(raised, RK_LEAST_DIRECTION), ray->direction[a]);
-        probe.origin[a] = vf_all(ray->origin[a]);
-        probe.order[a] = order_planes(a, signbit(ray->direction[a]));
+        vf slope = reciprocal(vf_all(ray->direction[a]));
+        probe->origin[a] = vf_broadcast(&ray->origin[a]);
+        probe->order[a] = order_planes(a, signbit(ray->direction[a]));
         RK_UNROLLED_FOR (int part = 0; part < PARTS; part++)
-            probe.slope[a][part] = slope * entry_or_exit(part, 1, -RK_STRETCH);
+            probe->slope[a][part] = slope * entry_or_exit(part, 1, -RK_STRETCH);
     }
-    return probe;
 }
 
 /* The slots entered, as bits, with their entry distances in the first 8 of `bounds`. */
@@ -48,7 +47,8 @@ RK_INLINE uint32_t test_boxes(const box_probe *probe, const rk_box_grid *grid, f
     RK_UNROLLED_FOR (int part = 0; part < PARTS; part++) {
         vf t[3];
         RK_UNROLLED_FOR (int a = 0; a < 3; a++) {
-            vf slope = probe->slope[a][part], start = (grid->origin[a] - probe->origin[a]) * slope;
+            vf slope = probe->slope[a][part],
+               start = (vf_broadcast(&grid->origin[a]) - probe->origin[a]) * slope;
             if (kind.in_tlas)
                 start = vf_madd(vf_abs(slope), vf_all(-pad), start);
             t[a] = vf_madd(grid_planes(grid, a, probe->order[a], part),
@@ -60,23 +60,24 @@ RK_INLINE uint32_t test_boxes(const box_probe *probe, const rk_box_grid *grid, f
     return slots_entered(bounds);
 }
 
-RK_INLINE rk_waiting fetch_child(const rk_accel *accel, const rk_node *node, const vf bounds[PARTS],
+RK_INLINE rk_waiting fetch_child(const rk_accel *accel, const rk_node *node, const int32_t keys[8],
                                  uint32_t slot)
 {
-    rk_waiting child = {node->child[slot], ((const int32_t *)bounds)[slot]};
-    __builtin_prefetch(rk_bytes_at(rk_node_at(accel, child.ref), 0));
-    __builtin_prefetch(rk_bytes_at(rk_node_at(accel, child.ref), 64));
+    rk_waiting child = {node->child[slot], keys[slot]};
+    RK_UNROLLED_FOR (int line = 0; line < 3; line++)
+        __builtin_prefetch(rk_bytes_at(rk_node_at(accel, child.ref), 64 * line));
     return child;
 }
 
-/* Returns the nearest child among `slots`, and stacks the others with the nearest of them on top. */
-RK_INLINE uint32_t descend(const rk_accel *accel, const rk_node *node, const vf bounds[PARTS], uint32_t slots,
+/* Returns the child of `slots` with the least key, and stacks the others with the least on top. Branches beat
+ * a sorting network here, since the processor runs ahead on its guesses. */
+RK_INLINE uint32_t descend(const rk_accel *accel, const rk_node *node, const int32_t keys[8], uint32_t slots,
                            walk_kind kind, rk_waiting **top)
 {
-    rk_waiting nearest = fetch_child(accel, node, bounds, lowest_bit(slots));
+    rk_waiting nearest = fetch_child(accel, node, keys, lowest_bit(slots));
     const rk_waiting *floor = *top;
     while ((slots &= slots - 1)) {
-        rk_waiting other = fetch_child(accel, node, bounds, lowest_bit(slots));
+        rk_waiting other = fetch_child(accel, node, keys, lowest_bit(slots));
         bool nearer = other.entry < nearest.entry;
         rk_waiting later = nearer ? nearest : other;
         nearest = nearer ? other : nearest;
@@ -93,6 +94,8 @@ RK_INLINE uint32_t next_leaf(const box_probe *probe, rk_waiting **top, float lim
                              uint32_t *cost)
 {
     int32_t farthest = (int32_t)rk_float_bits(limit * RK_STRETCH);
+    /* An endless ray is most likely stopped by something that encloses it, so it goes farthest exit first. */
+    bool by_exit = kind.unordered && limit == FLT_MAX;
     for (;;) {
         do
             --*top;
@@ -109,7 +112,10 @@ RK_INLINE uint32_t next_leaf(const box_probe *probe, rk_waiting **top, float lim
             uint32_t slots = test_boxes(probe, &node->boxes, limit, kind, bounds);
             if (!slots)
                 break;
-            ref = descend(probe->accel, node, bounds, slots, kind, top);
+            int32_t keys[16];
+            RK_UNROLLED_FOR (int part = 0; part < PARTS; part++)
+                vi_store(keys + LANES * part, by_exit ? ~(vi)bounds[part] : (vi)bounds[part]);
+            ref = descend(probe->accel, node, keys + 8 * by_exit, slots, kind, top);
         }
     }
 }
@@ -123,6 +129,5 @@ RK_INLINE uint32_t test_leaf_alone(const rk_leaf *leaf, const rk_shear *shear, f
     leaf_vertices vertices;
     RK_UNROLLED_FOR (int k = 0; k < 3; k++)
         load_relative_row(vertices.row[k], leaf, shear->axis[k], shear->origin[k]);
-    leaf_ray ray = {shear->x, shear->y, shear->z, tmin, limit};
-    return test_leaf(leaf, vertices.row[0], vertices.row[1], vertices.row[2], ray, hits);
+    return test_leaf(leaf, &vertices, shear, tmin, limit, hits);
 }

@@ -29,19 +29,23 @@ typedef struct rk_crossing {
     bool front;
 } rk_crossing;
 
-/* Without an index that varies, so that a GPU keeps the vector in registers. */
 RK_SHARED float rk_component(const float v[3], uint32_t axis)
 {
+#ifdef __CUDA_ARCH__
+    /* An index that varies would move the vector out of registers. */
     return axis == 0 ? v[0] : axis == 1 ? v[1] : v[2];
+#else
+    return v[axis];
+#endif
 }
 
 RK_SHARED rk_shear rk_make_shear(const float origin[3], const float direction[3])
 {
     float x = fabsf(direction[0]), y = fabsf(direction[1]), z = fabsf(direction[2]);
-    uint32_t longest = x >= y && x >= z ? 0 : y >= z ? 1 : 2;
+    uint32_t longest = (uint32_t)((x < y) | (x < z)) << (y < z);
     rk_shear shear;
-    for (uint32_t k = 0; k < 3; k++) {
-        shear.axis[k] = (longest + 1 + k) % 3;
+    RK_UNROLLED_FOR (uint32_t k = 0; k < 3; k++) {
+        shear.axis[k] = 0x21021u >> 4 * (longest + k) & 3;
         shear.origin[k] = rk_component(origin, shear.axis[k]);
     }
     shear.z = rk_component(direction, longest);

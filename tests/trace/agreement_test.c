@@ -87,13 +87,38 @@ TEST(det4_holds_under_badly_conditioned_and_extreme_transforms)
 {
     random_source random = {6};
     static const float factors[] = {1e-2f, 1e-4f, 1e-12f, 1e12f};
-    for (size_t f = 0; f < sizeof factors / sizeof *factors; f++) {
+    for (size_t k = 0; k < 2 * sizeof factors / sizeof *factors; k++) {
+        size_t f = k / 2;
         test_world world = random_world(&random, 20, 60);
         for (uint32_t i = 0; i < world.instance_count; i += 2)
             for (int a = 0; a < 3; a++)
                 *(f < 2 ? &world.instances[i].transform[i % 3][a]
                         : &world.instances[i].transform[a][i % 3]) *= factors[f];
-        check_world(&random, &world, 0, 4, NULL);
+        rk_trace_options options = {.filter = filter_half};
+        check_world(&random, &world, 0, 4, k % 2 ? &options : NULL);
+    }
+}
+
+/* Rows are regrouped into squares, and packets then grow to their full size. */
+TEST(det4_holds_for_images_given_row_by_row)
+{
+    random_source random = {12};
+    static const uint32_t sizes[][2] = {{64, 21}, {37, 40}, {9, 90}, {302, 5}};
+    for (size_t k = 0; k < sizeof sizes / sizeof *sizes; k++) {
+        uint32_t width = sizes[k][0], count = width * sizes[k][1] - 1;
+        test_world world = k % 2 ? random_world(&random, 40, 30) : world_of(random_soup(&random, 300));
+        build_world(BEST_CONTEXT, &world, RK_BUILD_PREFER_FAST_TRACE);
+        rk_ray *rays = junk_memory(count * sizeof *rays);
+        for (uint32_t i = 0; i < count; i++) {
+            uint32_t row = i / width;
+            float x = (float)(i % width) / 64 - 0.5f, y = (float)row / 64 - 0.25f;
+            rays[i] = k < 2 ? (rk_ray){{0, 0, 3}, 0, {x, y, -1}, INFINITY}
+                            : (rk_ray){{x, y, 3}, 0, {0, 0.1f, -1}, 4};
+        }
+        rk_trace_options options = {.flags = RK_RAY_FORCE_NON_OPAQUE, .filter = filter_half};
+        CHECK(check_every_path(&world, rays, count, k == 1 ? &options : NULL) > count / 50);
+        free(rays);
+        free_world(&world);
     }
 }
 
@@ -198,6 +223,7 @@ int main(void)
         cmocka_unit_test(det4_holds_far_from_the_origin_and_for_rays_from_afar),
         cmocka_unit_test(det4_holds_for_directions_of_any_length),
         cmocka_unit_test(det4_holds_under_badly_conditioned_and_extreme_transforms),
+        cmocka_unit_test(det4_holds_for_images_given_row_by_row),
         cmocka_unit_test(det4_holds_for_huge_split_triangles_among_small_ones),
         cmocka_unit_test(ray5_ray7_ray10_flags_masks_and_callbacks_follow_the_rules),
         cmocka_unit_test(boxes_alone_are_traced_through_the_callback),

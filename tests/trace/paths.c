@@ -133,7 +133,8 @@ size_t check_every_path(const test_world *world, const rk_ray *rays, size_t coun
         check_call(contexts[c], world->tlas, rays, answers, shuffled, count, &given);
         /* A call's first bundle is always tried as a packet. */
         for (size_t i = 0; i + 64 <= count / 2; i += 64)
-            check_call(contexts[c], world->tlas, rays, answers, order + i, 64, &given);
+            check_call(contexts[c], world->tlas, rays, answers, order + i, i % 3 ? 64 : 16 + i / 64 * 7 % 48,
+                       &given);
         for (size_t i = 0; i < count; i += 4)
             check_call(contexts[c], world->tlas, rays, answers, order + i, count - i < 4 ? count - i : 4,
                        &given);
