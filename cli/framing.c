@@ -11,7 +11,7 @@
 #define MARGIN 0.92        /* the share of the picture that an object may span */
 #define PLAIN_OUTLINES 0.3 /* an outside with fewer outlines than this share may hide an interior */
 
-enum { INSIDE_TRIES = 160, INSIDE_REFINEMENTS = 96, FEW_REGIONS = 64 };
+enum { INSIDE_TRIES = 160, INSIDE_REFINEMENTS = 96 };
 
 typedef struct {
     shot where;
@@ -52,8 +52,7 @@ static bool has_surroundings(const survey *scene, vector up)
     double whole = length_of(scene->bounds.half);
     double core = length_of(scene->core.half);
     bool is_ground = fabs(dot(scene->bounds.half, unit(up))) < 0.1 * whole;
-    return LIST_COUNT(scene->regions, region) >= FEW_REGIONS && core > 0 &&
-           whole > (is_ground ? 2 : 8) * core;
+    return whole > (is_ground ? 2 : 8) * core;
 }
 
 /* From the front, which is +Z when Y is up and -Y when Z is, turned about `up` and raised. In degrees. */

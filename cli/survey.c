@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-enum { MOST_REGIONS = 1 << 18, OUTLIERS = SURVEY_POINTS / 50 };
+enum { MOST_REGIONS = 1 << 18, FEW_REGIONS = 64, OUTLIERS = SURVEY_POINTS / 50 };
 
 static region region_between(vector low, vector high)
 {
@@ -116,7 +116,8 @@ static void find_core(survey *out)
         high.at[axis] = sorted[SURVEY_POINTS - 1 - OUTLIERS];
         out->median.at[axis] = sorted[SURVEY_POINTS / 2];
     }
-    out->core = region_between(low, high);
+    bool has_detail = LIST_COUNT(out->regions, region) >= FEW_REGIONS && length_of(from_to(low, high)) > 0;
+    out->core = has_detail ? region_between(low, high) : out->bounds;
 }
 
 rk_status survey_scene(const session *self, survey *out)

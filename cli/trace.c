@@ -31,10 +31,6 @@ static const result_column hit_columns[] = {{"ray", SCALAR_INT64},       {"t", S
                                             {"instance", SCALAR_INT32},  {"geometry", SCALAR_INT32},
                                             {"primitive", SCALAR_INT32}, {0}};
 static const result_column occlusion_columns[] = {{"ray", SCALAR_INT64}, {"occluded", SCALAR_UINT8}, {0}};
-static const table_layout ray_layout = {.required = 6,
-                                        .count = 8,
-                                        .names = {"ox", "oy", "oz", "dx", "dy", "dz", "tmin", "tmax"},
-                                        .defaults = {[7] = INFINITY}};
 
 typedef struct {
     size_t first, count;
@@ -198,6 +194,9 @@ static rk_status trace_file(session *self, tracer *job, const char *rays, const 
     if (output && (import_knows_extension(output) || path_has_extension(output, ".rks")))
         usage_error(self, "trace writes CSV or .npy, so it will not write %s", output);
     RK_TRY(table_open(self->ctx, rays, &ray_layout, &job->rays));
+    rays = source_name(rays);
+    if (*job->rays.warning)
+        print_message("warning: %s: %s", rays, job->rays.warning);
     RK_TRY(load_scene(self, path));
     job->root = rk_scene_root(self->scene);
     job->out = (results){.ctx = self->ctx,

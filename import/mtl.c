@@ -48,10 +48,10 @@ static rk_status read_factor(text *in, double *out)
     return text_real(in, out);
 }
 
-static rk_status parse_library(model *out, const source *file, list *names)
+rk_status find_see_through_materials(model *out, const uint8_t *bytes, size_t size, list *names)
 {
     text in;
-    RK_TRY(text_open(file->bytes, file->size, &in));
+    RK_TRY(text_open(bytes, size, &in));
     in.has_comments = true;
     material current = {0};
     for (; text_has_more(&in); text_skip_line(&in)) {
@@ -80,7 +80,7 @@ static rk_status read_library(model *out, word name, list *names)
     rk_status status = source_open_beside(out->path, path, &file);
     if (status != RK_OK)
         return status;
-    status = parse_library(out, &file, names);
+    status = find_see_through_materials(out, file.bytes, file.size, names);
     source_close(&file);
     TRY_AT(status, "%.200s", path);
     return RK_OK;

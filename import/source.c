@@ -39,7 +39,7 @@ rk_status source_open(const char *path, source *out)
 {
     *out = (source){0};
     if (strcmp(path, "-") == 0)
-        return read_to_end(stdin, "standard input", out);
+        return read_to_end(stdin, source_name(path), out);
     struct stat about;
     if (stat(path, &about) != 0 || !S_ISFIFO(about.st_mode))
         return map(path, out);
@@ -83,6 +83,11 @@ void source_close(source *file)
     rk_unmap_file(file->mapping);
     list_free(&file->copy);
     *file = (source){0};
+}
+
+const char *source_name(const char *path)
+{
+    return strcmp(path, "-") == 0 ? "standard input" : path;
 }
 
 const char *path_file_name(const char *path)

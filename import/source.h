@@ -20,6 +20,9 @@ rk_status source_open_beside(const char *model_path, const char *name, source *o
 /* Allowed after a failure, and on all zeros. */
 void source_close(source *file);
 
+/* The path, or "standard input". */
+const char *source_name(const char *path);
+
 /* What follows the last slash. */
 const char *path_file_name(const char *path);
 

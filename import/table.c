@@ -4,6 +4,11 @@
 
 #include <stdio.h>
 
+const table_layout ray_layout = {.required = 6,
+                                 .count = 8,
+                                 .names = {"ox", "oy", "oz", "dx", "dy", "dz", "tmin", "tmax"},
+                                 .defaults = {[7] = INFINITY}};
+
 rk_status table_from_memory(rk_context *ctx, const void *bytes, size_t size, const table_layout *layout,
                             table *out)
 {
@@ -22,7 +27,7 @@ rk_status table_open(rk_context *ctx, const char *path, const table_layout *layo
     source file = out->file;
     rk_status status = table_from_memory(ctx, file.bytes, file.size, layout, out);
     out->file = file;
-    TRY_AT(status, "%s", path);
+    TRY_AT(status, "%s", source_name(path));
     return RK_OK;
 }
 

@@ -15,8 +15,11 @@ typedef struct {
     double defaults[MAX_TABLE_COLUMNS];
 } table_layout;
 
+extern const table_layout ray_layout; /* ox,oy,oz,dx,dy,dz[,tmin,tmax] */
+
 typedef struct {
     size_t row_count;
+    char warning[80]; /* about what was left out, or "" */
 
     const table_layout *layout;
     const uint8_t *cells;

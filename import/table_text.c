@@ -4,6 +4,8 @@
 #include "import/table.h"
 #include "import/text.h"
 
+#include <stdio.h>
+
 enum { MAX_FIELDS = 256, UNUSED = 0xFF, PIECE_SIZE = 1 << 20 };
 
 typedef struct {
@@ -16,6 +18,7 @@ typedef struct {
     char separator;              /* ' ' stands for any run of blanks */
     size_t header_fields;        /* 0 unless a header names the columns */
     uint8_t columns[MAX_FIELDS]; /* of each field */
+    word unused_column;
     list pieces;
 } dialect;
 
@@ -29,13 +32,15 @@ static inline bool at_field_end(const text *in, char separator)
     return at_line_end(in) || *in->at == separator || (separator == ' ' && is_blank(*in->at));
 }
 
-/* Without its quotes and the blanks around it. */
-static word take_field(text *in, char separator)
+/* Without its quotes and the blanks around it. A field of text may hold a '#'. */
+static word take_field(text *in, char separator, bool is_text)
 {
     const char *start = in->at;
-    for (bool quoted = false;
-         quoted ? in->at < in->end && !is_line_end(*in->at) : !at_field_end(in, separator); in->at++)
+    for (bool quoted = false; in->at < in->end && !is_line_end(*in->at); in->at++) {
+        if (!quoted && at_field_end(in, separator) && !(is_text && *in->at == '#'))
+            break;
         quoted ^= *in->at == '"';
+    }
     const char *end = in->at;
     while (end > start && (is_blank(end[-1]) || end[-1] == '"'))
         end--;
@@ -75,7 +80,7 @@ static inline rk_status read_cell(text *in, char separator, double *out, bool *i
     *is_empty = false;
     if (RK_RARELY(!after.at || !at_field_end(&after, separator))) {
         after = *in;
-        word field = take_field(&after, separator);
+        word field = take_field(&after, separator, false);
         *is_empty = field.length == 0;
         if (!*is_empty && !parse_field(field, separator, out)) {
             text shown = {.start = in->start, .at = field.at, .end = field.at + field.length};
@@ -112,7 +117,7 @@ static rk_status read_row(const dialect *format, text *in, list *rows)
         size_t column = fields < MAX_FIELDS ? format->columns[fields] : UNUSED;
         bool is_empty;
         if (column == UNUSED)
-            is_empty = take_field(in, format->separator).length == 0;
+            is_empty = take_field(in, format->separator, true).length == 0;
         else
             RK_TRY(read_cell(in, format->separator, &values[column], &is_empty));
         fields++;
@@ -151,6 +156,7 @@ typedef struct {
     size_t fields;
     uint8_t columns[MAX_FIELDS];
     uint32_t named; /* a bit for each column */
+    word first_unknown;
     bool has_number, has_misplaced_name, has_repeated_name;
 } header;
 
@@ -160,7 +166,7 @@ static header read_header(text in, const table_layout *layout)
     char separator = separator_of(in);
     memset(found.columns, UNUSED, sizeof found.columns);
     do {
-        word name = take_field(&in, separator);
+        word name = take_field(&in, separator, false);
         double number;
         found.has_number |= name.length && parse_field(name, separator, &number);
         for (size_t column = 0; column < layout->count; column++) {
@@ -171,27 +177,35 @@ static header read_header(text in, const table_layout *layout)
             found.has_repeated_name |= found.named >> column & 1;
             found.named |= 1u << column;
         }
+        if (found.columns[found.fields] == UNUSED && !found.first_unknown.length)
+            found.first_unknown = name;
     } while (++found.fields < MAX_FIELDS && next_field(&in, separator));
     return found;
 }
 
-/* Takes the columns' order from a header that names all that are required, and leaves out none in silence. */
+static bool names_the_required(const header *found, const table_layout *layout)
+{
+    return (size_t)__builtin_ctz(~found->named) >= layout->required;
+}
+
+/* A header that names the required columns gives their order. One with other names is passed over. */
 static rk_status apply_header(const header *found, const text *in, dialect *format)
 {
     const table_layout *layout = format->layout;
     char phrase[RK_MESSAGE_SIZE];
+    word unknown = found->first_unknown;
     if (found->has_repeated_name)
         return TEXT_FAIL(in, "the header names a column twice");
-    bool is_in_order =
-        !found->has_misplaced_name && found->fields <= layout->count && found->fields != layout->required + 1;
-    if (is_in_order)
-        return RK_OK;
-    if ((size_t)__builtin_ctz(~found->named) >= layout->required) {
-        memcpy(format->columns, found->columns, sizeof format->columns);
-        format->header_fields = found->fields;
-    } else if (found->has_misplaced_name) {
+    if (!names_the_required(found, layout) && found->has_misplaced_name)
         return TEXT_FAIL(in, "the header does not fit a row of %s", describe_row(layout, phrase));
-    }
+    if (!names_the_required(found, layout) || (!found->has_misplaced_name && !unknown.length))
+        return RK_OK;
+    if (!found->has_misplaced_name && found->fields == layout->count)
+        return TEXT_FAIL(in, "column \"%.*s\" may or may not be one of the %s; rename or remove it",
+                         (int)RK_MIN(unknown.length, 40), unknown.at, describe_row(layout, phrase));
+    memcpy(format->columns, found->columns, sizeof format->columns);
+    format->header_fields = found->fields;
+    format->unused_column = unknown;
     return RK_OK;
 }
 
@@ -206,9 +220,7 @@ static rk_status read_preamble(text *in, dialect *format)
         header found = read_header(line, format->layout);
         if (found.has_number && !is_comment)
             break;
-        bool names_columns = (size_t)__builtin_ctz(~found.named) >= format->layout->required;
-        if (!is_comment ||
-            (names_columns && !found.has_number && found.fields == (size_t)__builtin_popcount(found.named)))
+        if (!is_comment || (names_the_required(&found, format->layout) && !found.first_unknown.length))
             RK_TRY(apply_header(&found, in, format));
         if (!is_comment && !(in->end - in->at > 4 && word_is((word){in->at, 4}, "sep="))) {
             text_skip_line(in);
@@ -253,6 +265,9 @@ rk_status read_delimited(rk_context *ctx, const uint8_t *bytes, size_t size, tab
     for (size_t i = 0; i < LIST_COUNT(format.pieces, piece); i++)
         list_free(&((piece *)format.pieces.data)[i].rows);
     list_free(&format.pieces);
+    if (format.unused_column.length)
+        snprintf(out->warning, sizeof out->warning, "columns such as \"%.*s\" are not read",
+                 (int)RK_MIN(format.unused_column.length, 40), format.unused_column.at);
     out->cells = out->parsed.data;
     out->type = SCALAR_FLOAT64;
     out->column_count = out->layout->count;

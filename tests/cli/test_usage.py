@@ -1,0 +1,106 @@
+"""Help, exit statuses, and the care taken of files."""
+
+import os
+import re
+import resource
+import signal
+import subprocess
+from pathlib import Path
+
+import pytest
+from support import DOWN, PROGRAM, random_triangles, refusal, run, write, write_obj
+
+MANUAL = Path(__file__).parents[2] / "docs/command-line.md"
+
+
+def test_every_command_has_help_and_every_option_is_in_the_manual():
+    commands = re.findall(r"^  (\w+)  ", run("--help").stdout, re.MULTILINE)
+    assert {"bake", "info", "verify", "trace", "render", "decode"} <= set(commands)
+    for command in commands:
+        text = run(command, "--help").stdout
+        assert f"Usage: raykiln {command} " in text
+        assert text == run("help", command).stdout
+        assert [option for option in re.findall(r"--[a-z-]+", text) if option not in MANUAL.read_text()] == []
+
+
+@pytest.mark.parametrize(
+    ("arguments", "words"),
+    [
+        ("", "Commands:"),
+        ("bak", "no command 'bak'"),
+        ("bake -o a.rks", "needs a mesh file"),
+        ("bake a.obj", "needs an output"),
+        ("bake a.obj -o", "-o needs a value"),
+        ("bake a.obj -o a.rks -o b.rks", "given once"),
+        ("bake a.obj -o a.rks --quality good", "--quality takes fast|default|best, not 'good'"),
+        ("bake a.obj -o a.rks --threads -1", "--threads takes a whole number"),
+        ("info a.rks --colour", "no option --colour"),
+        ("info a.rks -o a.txt", "no option -o"),
+        ("verify a.rks b.rks", "one file, not 2"),
+        ("trace a.rks", "needs rays"),
+        ("trace a.rks --rays r.csv -o b.rks", "will not write b.rks"),
+        ("render a.rks -o a.jpg", "will not write a.jpg"),
+        ("render a.rks -o a.png --size 0x9", "--size takes"),
+        ("render a.rks -o a.png --eye 1,2", "--eye takes three numbers"),
+        ("render a.rks -o a.png --eye 1,2,3 --target 1,2,3", "the same point"),
+        ("render a.rks -o a.png --fov 180", "--fov takes"),
+        ("decode a.rks", "needs an output"),
+    ],
+)
+def test_bad_usage_exits_with_2_and_says_what_is_wrong(arguments, words):
+    assert words in refusal(*arguments.split(), status=2)
+    assert not list(Path().iterdir())
+
+
+def test_no_output_replaces_an_input_under_any_name(triangle):
+    run("bake", triangle, "-o", "a.rks")
+    write("rays.csv", DOWN)
+    write("list.txt", triangle)
+    write("other.obj", "precious")
+    Path("link.rks").symlink_to(triangle)
+    os.link("a.rks", "link.png")
+    before = {path: path.read_bytes() for path in Path().iterdir()}
+    for arguments in [
+        f"bake {triangle} -o ./{triangle}",
+        f"bake {triangle} -o link.rks",
+        "bake --list list.txt -o list.txt",
+        "trace a.rks --rays rays.csv -o rays.csv",
+        "render a.rks -o link.png",
+        "decode a.rks -o a.rks",
+    ]:
+        assert "would replace it" in refusal(*arguments.split())
+    assert "named as a mesh file" in refusal("bake", "-o", "other.obj", triangle)
+    assert {path: path.read_bytes() for path in Path().iterdir()} == before
+
+
+def test_a_failed_bake_leaves_the_old_output(triangle):
+    write("a.rks", "old")
+    assert "gone.obj: No such file" in refusal("bake", triangle, "gone.obj", "-o", "a.rks")
+    assert Path("a.rks").read_text() == "old"
+
+
+def test_an_output_that_cannot_be_written_is_refused_before_the_work():
+    assert "cannot write gone/a.rks" in refusal("bake", "gone.obj", "-o", "gone/a.rks")
+
+
+@pytest.mark.parametrize(("handler", "status"), [(signal.SIG_IGN, 1), (signal.SIG_DFL, -signal.SIGXFSZ)])
+@pytest.mark.parametrize("command", ["bake -o out.rks", "trace --rays rays.csv -o out.csv", "render --size 64 -o out.png", "decode -o out.glb"])
+def test_a_write_that_fails_or_is_killed_leaves_the_old_output_and_no_litter(command, handler, status):
+    def limit_file_size():
+        signal.signal(signal.SIGXFSZ, handler)
+        resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+        resource.setrlimit(resource.RLIMIT_FSIZE, (1000, 1000))
+
+    output = write(command.split()[-1], "old")
+    inputs = [write_obj("a.obj", random_triangles(1, 100)), write("rays.csv", DOWN * 1000)]
+    message = refusal(*command.split(), "a.obj", status=status, preexec_fn=limit_file_size)
+    assert ("File too large" in message) == (status == 1)
+    assert Path(output).read_text() == "old"
+    assert sorted(map(str, Path().iterdir())) == sorted([output, *inputs])
+
+
+def test_a_full_standard_output_is_an_error(triangle):
+    with Path("/dev/full").open("w") as full:
+        done = subprocess.run([PROGRAM, "info", triangle], stdout=full, stderr=subprocess.PIPE, text=True, check=False)
+    assert done.returncode == 1
+    assert "No space left" in done.stderr
