@@ -7,7 +7,17 @@ import numpy as np
 import pytest
 from gltf_writer import Gltf
 from numpy.testing import assert_allclose
-from support import T0, info, level, opacities_of, refusal, run, trace, triangles_of, write
+from support import (
+    T0,
+    info,
+    level,
+    opacities_of,
+    refusal,
+    run,
+    trace,
+    triangles_of,
+    write,
+)
 
 QUARTER_TURN = [0, 0, 0.5**0.5, 0.5**0.5]
 RIBBON = [[0, 0, 0], [1, 0, 0], [0, 1, 0], [1, 1, 0], [0, 2, 0]]
@@ -16,7 +26,11 @@ RIBBON = [[0, 0, 0], [1, 0, 0], [0, 1, 0], [1, 1, 0], [0, 2, 0]]
 def test_embedded_external_and_glb_buffers_agree():
     model = Gltf().place()
     write("in here/data é/a b.bin", model.data)
-    paths = [model.save(), model.save_glb(), model.save("in here/model.GLTF", uri="./data%20%C3%A9/a b.bin")]
+    paths = [
+        model.save(),
+        model.save_glb(),
+        model.save("in here/model.GLTF", uri="./data%20%C3%A9/a b.bin"),
+    ]
     assert [triangles_of(path).tolist() for path in paths] == [[T0]] * 3
 
 
@@ -25,7 +39,12 @@ def test_strided_positions_and_each_index_type_are_read(kind):
     model = Gltf()
     view = model.view([[9, *vertex, 9] for vertex in T0], "f4", byteStride=20)
     positions = model.accessor(T0, bufferView=view, byteOffset=4)
-    model.place({"attributes": {"POSITION": positions}, "indices": model.accessor([2, 0, 1], kind)})
+    model.place(
+        {
+            "attributes": {"POSITION": positions},
+            "indices": model.accessor([2, 0, 1], kind),
+        }
+    )
     assert triangles_of(model.save()).tolist() == [[T0[2], T0[0], T0[1]]]
 
 
@@ -33,7 +52,11 @@ def test_strided_positions_and_each_index_type_are_read(kind):
 def test_sparse_values_replace_stored_ones_or_zeros(has_view):
     model = Gltf()
     indices = {"bufferView": model.view([1, 2], "u2"), "componentType": 5123}
-    sparse = {"count": 2, "indices": indices, "values": {"bufferView": model.view(T0[1:], "f4")}}
+    sparse = {
+        "count": 2,
+        "indices": indices,
+        "values": {"bufferView": model.view(T0[1:], "f4")},
+    }
     positions = model.accessor(level(7), sparse=sparse)
     if not has_view:
         del model.root["accessors"][positions]["bufferView"]
@@ -41,21 +64,41 @@ def test_sparse_values_replace_stored_ones_or_zeros(has_view):
     assert triangles_of(model.save()).tolist() == [[[0, 0, 7 * has_view], *T0[1:]]]
 
 
-@pytest.mark.parametrize(("mode", "corners"), [(5, [[0, 1, 2], [1, 3, 2], [2, 3, 4]]), (6, [[1, 2, 0], [2, 3, 0], [3, 4, 0]])])
+@pytest.mark.parametrize(
+    ("mode", "corners"),
+    [(5, [[0, 1, 2], [1, 3, 2], [2, 3, 4]]), (6, [[1, 2, 0], [2, 3, 0], [3, 4, 0]])],
+)
 def test_strips_and_fans_take_the_specified_order(mode, corners):
     model = Gltf()
     backwards = model.accessor([4, 3, 2, 1, 0], "u1")
-    model.place(model.primitive(RIBBON, mode=mode), model.primitive(RIBBON[::-1], mode=mode, indices=backwards))
+    model.place(
+        model.primitive(RIBBON, mode=mode),
+        model.primitive(RIBBON[::-1], mode=mode, indices=backwards),
+    )
     assert triangles_of(model.save()).tolist() == np.array(RIBBON)[corners].tolist() * 2
 
 
 @pytest.mark.parametrize(
     ("kind", "normalized", "stored", "meant"),
-    [("i1", True, -128, -1), ("u1", True, 51, 0.2), ("i2", True, 32767, 1), ("u2", True, 65535, 1), ("i2", False, -9, -9)],
+    [
+        ("i1", True, -128, -1),
+        ("u1", True, 51, 0.2),
+        ("i2", True, 32767, 1),
+        ("u2", True, 65535, 1),
+        ("i2", False, -9, -9),
+    ],
 )
 def test_quantized_positions_are_scaled(kind, normalized, stored, meant):
     model = Gltf(extensionsRequired=["KHR_mesh_quantization"])
-    model.place({"attributes": {"POSITION": model.accessor(stored * np.eye(3), kind, normalized=normalized)}})
+    model.place(
+        {
+            "attributes": {
+                "POSITION": model.accessor(
+                    stored * np.eye(3), kind, normalized=normalized
+                )
+            }
+        }
+    )
     assert_allclose(triangles_of(model.save())[0], meant * np.eye(3), atol=1e-7)
 
 
@@ -63,13 +106,26 @@ def test_nodes_compose_and_become_instances_depth_first():
     model = Gltf(scenes=[{"nodes": [3]}, {"nodes": [2, 0]}], scene=1)
     mesh = model.mesh()
     model.add("nodes", mesh=mesh)
-    model.add("nodes", mesh=mesh, matrix=[1, 0, 0, 0, 0, 1, 0, 0, 0, 0, 1, 0, 1, 0, 0, 1])
-    model.add("nodes", children=[1], translation=[0, 0, 3], rotation=QUARTER_TURN, scale=[2, 1, 1])
+    model.add(
+        "nodes", mesh=mesh, matrix=[1, 0, 0, 0, 0, 1, 0, 0, 0, 0, 1, 0, 1, 0, 0, 1]
+    )
+    model.add(
+        "nodes",
+        children=[1],
+        translation=[0, 0, 3],
+        rotation=QUARTER_TURN,
+        scale=[2, 1, 1],
+    )
     model.add("nodes", mesh=mesh)
     path = model.save()
-    assert_allclose(triangles_of(path), [[[0, 2, 3], [0, 10, 3], [-4, 2, 3]], T0], atol=1e-6)
+    assert_allclose(
+        triangles_of(path), [[[0, 2, 3], [0, 10, 3], [-4, 2, 3]], T0], atol=1e-6
+    )
     assert (info(path)["meshes"], info(path)["instances"]) == (1, 2)
-    assert "left out 1 nodes with meshes that are not in scene 1" in run("info", path).stderr
+    assert (
+        "left out 1 nodes with meshes that are not in scene 1"
+        in run("info", path).stderr
+    )
 
 
 def test_a_deep_hierarchy_needs_no_deep_stack():
@@ -109,14 +165,24 @@ def test_morph_targets_take_the_weights_of_the_node_or_else_the_mesh():
 
 
 def test_a_skin_follows_its_joints_and_not_its_node():
-    model = Gltf(nodes=[{"translation": [0, 0, 1], "children": [1]}, {"translation": [0, 0, 9]}])
+    model = Gltf(
+        nodes=[{"translation": [0, 0, 1], "children": [1]}, {"translation": [0, 0, 9]}]
+    )
     inverses = np.array([np.eye(4)] * 2)
     inverses[1, 3, 2] = -5
-    skin = model.add("skins", joints=[0, 1], inverseBindMatrices=model.accessor(inverses.reshape(2, 16)))
+    skin = model.add(
+        "skins",
+        joints=[0, 1],
+        inverseBindMatrices=model.accessor(inverses.reshape(2, 16)),
+    )
     primitive = model.primitive()
     for number, weights in enumerate([[1, 0.25, 0], [0, 0.75, 1]]):
-        primitive["attributes"][f"JOINTS_{number}"] = model.accessor([[7, number, 0, 0]] * 3, "u1")
-        primitive["attributes"][f"WEIGHTS_{number}"] = model.accessor([[0, weight, 0, 0] for weight in weights])
+        primitive["attributes"][f"JOINTS_{number}"] = model.accessor(
+            [[7, number, 0, 0]] * 3, "u1"
+        )
+        primitive["attributes"][f"WEIGHTS_{number}"] = model.accessor(
+            [[0, weight, 0, 0] for weight in weights]
+        )
     model.place(primitive, skin=skin, translation=[100, 0, 0])
     assert triangles_of(model.save()).tolist() == [[[0, 0, 1], [4, 0, 4], [0, 4, 5]]]
 
@@ -125,42 +191,78 @@ def test_gpu_instances_apply_before_their_node():
     model = Gltf(extensionsRequired=["EXT_mesh_gpu_instancing"])
     attributes = {
         "TRANSLATION": model.accessor([[1, 0, 0], [0, 0, 1]]),
-        "ROTATION": model.accessor([[0, 0, 0, 32767], [0, 0, 23170, 23170]], "i2", normalized=True),
+        "ROTATION": model.accessor(
+            [[0, 0, 0, 32767], [0, 0, 23170, 23170]], "i2", normalized=True
+        ),
         "SCALE": model.accessor([[1, 1, 1], [0.5, 1, 1]]),
     }
-    model.place(scale=[2, 2, 2], extensions={"EXT_mesh_gpu_instancing": {"attributes": attributes}})
+    model.place(
+        scale=[2, 2, 2],
+        extensions={"EXT_mesh_gpu_instancing": {"attributes": attributes}},
+    )
     expected = [[[2, 0, 0], [10, 0, 0], [2, 8, 0]], [[0, 0, 2], [0, 4, 2], [-8, 0, 2]]]
     assert_allclose(triangles_of(model.save()), expected, atol=1e-6)
 
 
 def compressed_view(model, values, mode, **fields):
     library = ctypes.CDLL(ctypes.util.find_library("meshoptimizer"))
-    name = {"ATTRIBUTES": "VertexBuffer", "TRIANGLES": "IndexBuffer", "INDICES": "IndexSequence"}[mode]
+    name = {
+        "ATTRIBUTES": "VertexBuffer",
+        "TRIANGLES": "IndexBuffer",
+        "INDICES": "IndexSequence",
+    }[mode]
     encode = getattr(library, "meshopt_encode" + name)
     packed = ctypes.create_string_buffer(4096)
     stride = values.nbytes // len(values)
     sizes = [ctypes.c_size_t(size) for size in (len(packed), len(values), stride)]
     size = encode(packed, sizes[0], values.tobytes(), *sizes[1:])
-    compression = {**model.store(packed[:size]), "count": len(values), "byteStride": stride, "mode": mode, **fields}
-    return model.add("bufferViews", buffer=1, byteLength=values.nbytes, extensions={"EXT_meshopt_compression": compression})
+    compression = {
+        **model.store(packed[:size]),
+        "count": len(values),
+        "byteStride": stride,
+        "mode": mode,
+        **fields,
+    }
+    return model.add(
+        "bufferViews",
+        buffer=1,
+        byteLength=values.nbytes,
+        extensions={"EXT_meshopt_compression": compression},
+    )
 
 
 @pytest.mark.parametrize("mode", ["TRIANGLES", "INDICES"])
 def test_meshopt_compression_is_decoded(mode):
-    model = Gltf(extensionsRequired=["EXT_meshopt_compression"], buffers=[{"byteLength": 36}])
+    model = Gltf(
+        extensionsRequired=["EXT_meshopt_compression"], buffers=[{"byteLength": 36}]
+    )
     halves = np.array(T0, "u4") * 2 | 0xFF000000  # each is a mantissa times 2^-1
-    positions = model.accessor(np.zeros((3, 3)), bufferView=compressed_view(model, halves, "ATTRIBUTES", filter="EXPONENTIAL"))
-    indices = model.accessor([0] * 3, "u4", bufferView=compressed_view(model, np.arange(3, dtype="u4"), mode))
+    positions = model.accessor(
+        np.zeros((3, 3)),
+        bufferView=compressed_view(model, halves, "ATTRIBUTES", filter="EXPONENTIAL"),
+    )
+    indices = model.accessor(
+        [0] * 3, "u4", bufferView=compressed_view(model, np.arange(3, dtype="u4"), mode)
+    )
     model.place({"attributes": {"POSITION": positions}, "indices": indices})
     assert triangles_of(model.save_glb()).tolist() == [T0]
-    model.root["bufferViews"][0]["extensions"]["EXT_meshopt_compression"]["count"] = 10**9
+    model.root["bufferViews"][0]["extensions"]["EXT_meshopt_compression"]["count"] = (
+        10**9
+    )
     assert "cannot hold 1000000000 items" in refusal("info", model.save_glb())
 
 
 def test_only_required_extensions_that_may_change_geometry_are_refused():
     looks = ["KHR_texture_basisu", "KHR_materials_unlit", "KHR_lights_punctual"]
-    assert info(Gltf(extensionsRequired=looks, extensionsUsed=["ACME_bend"]).place().save())["triangles"] == 1
-    assert "extension ACME_bend" in refusal("info", Gltf(extensionsRequired=["ACME_bend"]).place().save())
+    assert (
+        info(
+            Gltf(extensionsRequired=looks, extensionsUsed=["ACME_bend"]).place().save()
+        )["triangles"]
+        == 1
+    )
+    assert "extension ACME_bend" in refusal(
+        "info", Gltf(extensionsRequired=["ACME_bend"]).place().save()
+    )
 
 
 @pytest.mark.parametrize(
@@ -189,10 +291,18 @@ def test_a_uri_stays_in_the_models_folder(uri, words):
 @pytest.mark.parametrize(
     ("array", "change", "words"),
     [
-        ("accessors", {"count": 10**9}, "accessors[0]: 1000000000 elements from byte 0 do not fit a view of 36"),
+        (
+            "accessors",
+            {"count": 10**9},
+            "accessors[0]: 1000000000 elements from byte 0 do not fit a view of 36",
+        ),
         ("accessors", {"count": 2}, "2 corners are not a whole number of triangles"),
         ("accessors", {"type": "VEC2"}, "VEC3 is needed"),
-        ("bufferViews", {"byteOffset": 4}, "bufferViews[0]: it ends at byte 40 of a buffer of 36"),
+        (
+            "bufferViews",
+            {"byteOffset": 4},
+            "bufferViews[0]: it ends at byte 40 of a buffer of 36",
+        ),
         ("bufferViews", {"byteStride": 4}, "byteStride is 4"),
         ("nodes", {"mesh": 1}, "nodes[0]: there is no meshes[1]"),
         ("nodes", {"children": [0]}, "cycle"),
@@ -208,11 +318,18 @@ def test_a_fault_is_named_with_its_place(array, change, words):
 def test_an_index_past_the_vertices_is_refused():
     model = Gltf()
     model.place(model.primitive(indices=model.accessor([0, 1, 3], "u2")))
-    assert "primitives[0]: index 3 is past the 3 vertices" in refusal("info", model.save())
+    assert "primitives[0]: index 3 is past the 3 vertices" in refusal(
+        "info", model.save()
+    )
 
 
 def test_a_small_file_cannot_ask_for_unbounded_memory():
     model = Gltf()
     zeros = {"componentType": 5126, "type": "VEC3", "count": 60000}
-    model.place(*({"attributes": {"POSITION": model.add("accessors", **zeros)}} for _ in range(450)))
+    model.place(
+        *(
+            {"attributes": {"POSITION": model.add("accessors", **zeros)}}
+            for _ in range(450)
+        )
+    )
     assert "the limit for files of" in refusal("info", model.save())

@@ -16,7 +16,8 @@ TABLES = {
     "no last line end": ROWS.strip(),
     "header": HEADER + ROWS,
     "header of other names": "x,y,z,i,j,k\n" + ROWS,
-    "header with spaces": "origin x;origin y;origin z;dir x;dir y;dir z\n" + ROWS.replace(",", ";"),
+    "header with spaces": "origin x;origin y;origin z;dir x;dir y;dir z\n"
+    + ROWS.replace(",", ";"),
     "byte order mark and CRLF": "\ufeff" + ROWS.replace("\n", "\r\n"),
     "CR": ROWS.replace("\n", "\r"),
     "tabs": (HEADER + ROWS).replace(",", "\t"),
@@ -26,7 +27,9 @@ TABLES = {
     "separator line": "sep=;\n" + (HEADER + ROWS).replace(",", ";"),
     "blank rows": "\n" + HEADER + "\n" + ROWS.replace("\n", "\n \n,,,,,\n"),
     "comments": "# 2 rays, by hand\n" + ROWS.replace("\n", " # note\n# more\n"),
-    "quotes": '"' + (HEADER + ROWS).strip().replace(",", '","').replace("\n", '"\n"') + '"',
+    "quotes": '"'
+    + (HEADER + ROWS).strip().replace(",", '","').replace("\n", '"\n"')
+    + '"',
     "last comma": (HEADER + ROWS).replace("\n", ",\n"),
     "range": "1,1,4.5,0,0,-1,0,Inf\n1,1,5,0,0,-1,0,4\n",
     "empty range": "1,1,4.5,0,0,-1,,\n1,1,5,0,0,-1,6,\n",
@@ -45,19 +48,30 @@ def test_each_way_to_write_the_rays_gives_the_same_results(triangle, name):
 @pytest.mark.parametrize("order", "CF")
 def test_npy_is_read_in_either_order_and_any_float_width(triangle, kind, order):
     np.save("rays.npy", np.array(RAYS, kind, order=order))
-    assert run("trace", triangle, "--rays", "rays.npy").stdout.splitlines()[1:] == RESULTS
+    assert (
+        run("trace", triangle, "--rays", "rays.npy").stdout.splitlines()[1:] == RESULTS
+    )
 
 
-@pytest.mark.parametrize(("rays", "count"), [(RAYS[0], 1), (np.tile(RAYS, (3, 1, 1)), 6), (RAYS[:0], 0), (RAYS.astype(int), 2)])
+@pytest.mark.parametrize(
+    ("rays", "count"),
+    [(RAYS[0], 1), (np.tile(RAYS, (3, 1, 1)), 6), (RAYS[:0], 0), (RAYS.astype(int), 2)],
+)
 def test_every_axis_of_an_npy_but_the_last_counts_rays(triangle, rays, count):
     np.save("rays.npy", rays)
-    assert len(run("trace", triangle, "--rays", "rays.npy").stdout.splitlines()) == 1 + count
+    assert (
+        len(run("trace", triangle, "--rays", "rays.npy").stdout.splitlines())
+        == 1 + count
+    )
 
 
 @pytest.mark.parametrize(
     ("text", "words"),
     [
-        (ROWS + "1,1,5,0,0\n", "line 3: expected 6 or 8 numbers (ox,oy,oz,dx,dy,dz[,tmin,tmax]), but found 5"),
+        (
+            ROWS + "1,1,5,0,0\n",
+            "line 3: expected 6 or 8 numbers (ox,oy,oz,dx,dy,dz[,tmin,tmax]), but found 5",
+        ),
         ("0,1,1,5,0,0,-1\n", "but found 7"),
         ("1,1,5,0,0,-1,0,9,9\n", "but found 9"),
         (ROWS + "1,,5,0,0,-1\n", "line 3: oy has no value"),
@@ -65,8 +79,14 @@ def test_every_axis_of_an_npy_but_the_last_counts_rays(triangle, rays, count):
         ("1,1,x,0,0,-1\n", 'line 1: expected a number, but found "x"'),
         ("dx,dy,dz,x,y,z\n" + ROWS, "line 1: the header does not fit"),
         ("ox,oy,oz,dx,dy,dz,ox\n", "names a column twice"),
-        ("ox,oy,oz,dx,dy,dz,id\n1,1,5,0,0,-1,1,2\n", "the row has 8 fields, but the header has 7"),
-        ("ox,oy,oz,dx,dy,dz,id,weight\n1,1,5,0,0,-1,1,2\n", 'column "id" may or may not be'),
+        (
+            "ox,oy,oz,dx,dy,dz,id\n1,1,5,0,0,-1,1,2\n",
+            "the row has 8 fields, but the header has 7",
+        ),
+        (
+            "ox,oy,oz,dx,dy,dz,id,weight\n1,1,5,0,0,-1,1,2\n",
+            'column "id" may or may not be',
+        ),
         ("1,5 1 5 0 0 -1\n", "line 1"),
         (ROWS.encode("utf-16"), "save it as UTF-8"),
     ],
@@ -76,11 +96,16 @@ def test_a_bad_table_is_refused_before_any_result(triangle, text, words):
 
 
 def test_a_column_that_is_not_read_is_reported(triangle):
-    assert 'such as "name"' in run("trace", triangle, "--rays", "-", input=TABLES["index and names"]).stderr
+    assert (
+        'such as "name"'
+        in run("trace", triangle, "--rays", "-", input=TABLES["index and names"]).stderr
+    )
 
 
 def test_a_fault_deep_in_a_long_table_has_its_line(triangle):
-    assert "line 160001:" in refusal("trace", triangle, "--rays", write("rays.csv", ROWS * 80000 + "oops\n" + ROWS))
+    assert "line 160001:" in refusal(
+        "trace", triangle, "--rays", write("rays.csv", ROWS * 80000 + "oops\n" + ROWS)
+    )
 
 
 def test_a_bad_array_is_refused(triangle):
@@ -89,6 +114,11 @@ def test_a_bad_array_is_refused(triangle):
     np.save("cut.npy", RAYS)
     write("cut.npy", Path("cut.npy").read_bytes()[:-1])
     np.savez("rays.npz", RAYS)
-    causes = {"wide.npy": "has length 2", "records.npy": "not records", "cut.npy": "holds 1", "rays.npz": "zip"}
+    causes = {
+        "wide.npy": "has length 2",
+        "records.npy": "not records",
+        "cut.npy": "holds 1",
+        "rays.npz": "zip",
+    }
     for name, words in causes.items():
         assert words in refusal("trace", triangle, "--rays", name)

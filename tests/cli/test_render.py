@@ -5,18 +5,38 @@ import pytest
 from PIL import Image
 from support import level, random_triangles, refusal, run, write_obj
 
-FROM_ABOVE = ["--eye", "0,0,4", "--target", "0,0,0", "--up", "y", "--fov", 90, "--size", "40x40"]
+FROM_ABOVE = [
+    "--eye",
+    "0,0,4",
+    "--target",
+    "0,0,0",
+    "--up",
+    "y",
+    "--fov",
+    90,
+    "--size",
+    "40x40",
+]
 
 
 def render(path, *options):
     """The pixels, and the camera's options."""
-    lines = run("render", path, "-o", "out.png", "--size", "48x36", *options).stdout.splitlines()
+    lines = run(
+        "render", path, "-o", "out.png", "--size", "48x36", *options
+    ).stdout.splitlines()
     return np.array(Image.open("out.png"), int), lines[1].split()[1:]
 
 
 def box(low, high):
     corners = np.array(list(itertools.product(*zip(low, high, strict=True))), float)
-    quads = [[0, 1, 3, 2], [4, 6, 7, 5], [0, 4, 5, 1], [2, 3, 7, 6], [0, 2, 6, 4], [1, 5, 7, 3]]
+    quads = [
+        [0, 1, 3, 2],
+        [4, 6, 7, 5],
+        [0, 4, 5, 1],
+        [2, 3, 7, 6],
+        [0, 2, 6, 4],
+        [1, 5, 7, 3],
+    ]
     return np.concatenate([corners[[[a, b, c], [a, c, d]]] for a, b, c, d in quads])
 
 
@@ -30,13 +50,17 @@ def test_the_camera_puts_x_to_the_right_and_up_at_the_top(triangle):
 def test_depth_and_ids_tell_surfaces_apart():
     path = write_obj("a.obj", [level(0), np.array(level(2)) * [-1, -1, 1]])
     far, near, miss = (15, 25), (25, 15), (1, 1)
-    depth, ids = (render(path, *FROM_ABOVE, "--mode", mode)[0] for mode in ["depth", "ids"])
+    depth, ids = (
+        render(path, *FROM_ABOVE, "--mode", mode)[0] for mode in ["depth", "ids"]
+    )
     assert depth[near][0] > depth[far][0] > depth[miss][0]
     assert len({tuple(ids[place]) for place in (far, near, miss)}) == 3
 
 
 def test_cost_is_brighter_where_rays_do_more():
-    pixels, _ = render(write_obj("a.obj", random_triangles(1, 500)), *FROM_ABOVE, "--mode", "cost")
+    pixels, _ = render(
+        write_obj("a.obj", random_triangles(1, 500)), *FROM_ABOVE, "--mode", "cost"
+    )
     assert pixels[20, 20].sum() > pixels[1, 1].sum() + 50
 
 
@@ -56,13 +80,22 @@ def test_the_printed_camera_gives_the_same_view():
     assert (render(path, "--mode", "ids", *camera)[0] == pixels).mean() > 0.99
 
 
-@pytest.mark.parametrize(("low", "high", "up"), [([-1, -1, -1], [1, 2, 1], "0,1,0"), ([0, 0, 0], [9, 9, 1], "0,0,1"), ([-1, -1, 0], [1, 1, 5], "0,0,1")])
+@pytest.mark.parametrize(
+    ("low", "high", "up"),
+    [
+        ([-1, -1, -1], [1, 2, 1], "0,1,0"),
+        ([0, 0, 0], [9, 9, 1], "0,0,1"),
+        ([-1, -1, 0], [1, 1, 5], "0,0,1"),
+    ],
+)
 def test_up_is_y_unless_the_scene_is_flat_in_z_or_stands_on_it(low, high, up):
     assert render(write_obj("a.obj", box(low, high)), "--mode", "ids")[1][5] == up
 
 
 def test_a_furnished_room_is_seen_from_inside_unless_asked():
-    path = write_obj("a.obj", np.concatenate([box([-2] * 3, [2] * 3), random_triangles(1, 300)]))
+    path = write_obj(
+        "a.obj", np.concatenate([box([-2] * 3, [2] * 3), random_triangles(1, 300)])
+    )
     for options, is_inside in [([], True), (["--view", "outside"], False)]:
         eye = np.array(render(path, "--mode", "ids", *options)[1][1].split(","), float)
         assert (np.abs(eye).max() < 2) == is_inside
@@ -70,10 +103,14 @@ def test_a_furnished_room_is_seen_from_inside_unless_asked():
 
 def test_the_picture_is_the_same_on_any_thread_count():
     path = write_obj("a.obj", random_triangles(1, 100))
-    one, three = (render(path, "--view", "outside", "--threads", count)[0] for count in (1, 3))
+    one, three = (
+        render(path, "--view", "outside", "--threads", count)[0] for count in (1, 3)
+    )
     assert one.std() > 20
     assert (one == three).all()
 
 
 def test_a_scene_of_no_size_is_refused():
-    assert "nothing to show" in refusal("render", write_obj("a.obj", np.ones((1, 3, 3))), "-o", "a.png")
+    assert "nothing to show" in refusal(
+        "render", write_obj("a.obj", np.ones((1, 3, 3))), "-o", "a.png"
+    )

@@ -20,7 +20,11 @@ def test_every_command_has_help_and_every_option_is_in_the_manual():
         text = run(command, "--help").stdout
         assert f"Usage: raykiln {command} " in text
         assert text == run("help", command).stdout
-        assert [option for option in re.findall(r"--[a-z-]+", text) if option not in MANUAL.read_text()] == []
+        assert [
+            option
+            for option in re.findall(r"--[a-z-]+", text)
+            if option not in MANUAL.read_text()
+        ] == []
 
 
 @pytest.mark.parametrize(
@@ -32,7 +36,10 @@ def test_every_command_has_help_and_every_option_is_in_the_manual():
         ("bake a.obj", "needs an output"),
         ("bake a.obj -o", "-o needs a value"),
         ("bake a.obj -o a.rks -o b.rks", "given once"),
-        ("bake a.obj -o a.rks --quality good", "--quality takes fast|default|best, not 'good'"),
+        (
+            "bake a.obj -o a.rks --quality good",
+            "--quality takes fast|default|best, not 'good'",
+        ),
         ("bake a.obj -o a.rks --threads -1", "--threads takes a whole number"),
         ("info a.rks --colour", "no option --colour"),
         ("info a.rks -o a.txt", "no option -o"),
@@ -75,7 +82,9 @@ def test_no_output_replaces_an_input_under_any_name(triangle):
 
 def test_a_failed_bake_leaves_the_old_output(triangle):
     write("a.rks", "old")
-    assert "gone.obj: No such file" in refusal("bake", triangle, "gone.obj", "-o", "a.rks")
+    assert "gone.obj: No such file" in refusal(
+        "bake", triangle, "gone.obj", "-o", "a.rks"
+    )
     assert Path("a.rks").read_text() == "old"
 
 
@@ -83,17 +92,34 @@ def test_an_output_that_cannot_be_written_is_refused_before_the_work():
     assert "cannot write gone/a.rks" in refusal("bake", "gone.obj", "-o", "gone/a.rks")
 
 
-@pytest.mark.parametrize(("handler", "status"), [(signal.SIG_IGN, 1), (signal.SIG_DFL, -signal.SIGXFSZ)])
-@pytest.mark.parametrize("command", ["bake -o out.rks", "trace --rays rays.csv -o out.csv", "render --size 64 -o out.png", "decode -o out.glb"])
-def test_a_write_that_fails_or_is_killed_leaves_the_old_output_and_no_litter(command, handler, status):
+@pytest.mark.parametrize(
+    ("handler", "status"), [(signal.SIG_IGN, 1), (signal.SIG_DFL, -signal.SIGXFSZ)]
+)
+@pytest.mark.parametrize(
+    "command",
+    [
+        "bake -o out.rks",
+        "trace --rays rays.csv -o out.csv",
+        "render --size 64 -o out.png",
+        "decode -o out.glb",
+    ],
+)
+def test_a_write_that_fails_or_is_killed_leaves_the_old_output_and_no_litter(
+    command, handler, status
+):
     def limit_file_size():
         signal.signal(signal.SIGXFSZ, handler)
         resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
         resource.setrlimit(resource.RLIMIT_FSIZE, (1000, 1000))
 
     output = write(command.split()[-1], "old")
-    inputs = [write_obj("a.obj", random_triangles(1, 100)), write("rays.csv", DOWN * 1000)]
-    message = refusal(*command.split(), "a.obj", status=status, preexec_fn=limit_file_size)
+    inputs = [
+        write_obj("a.obj", random_triangles(1, 100)),
+        write("rays.csv", DOWN * 1000),
+    ]
+    message = refusal(
+        *command.split(), "a.obj", status=status, preexec_fn=limit_file_size
+    )
     assert ("File too large" in message) == (status == 1)
     assert Path(output).read_text() == "old"
     assert sorted(map(str, Path().iterdir())) == sorted([output, *inputs])
@@ -101,6 +127,12 @@ def test_a_write_that_fails_or_is_killed_leaves_the_old_output_and_no_litter(com
 
 def test_a_full_standard_output_is_an_error(triangle):
     with Path("/dev/full").open("w") as full:
-        done = subprocess.run([PROGRAM, "info", triangle], stdout=full, stderr=subprocess.PIPE, text=True, check=False)
+        done = subprocess.run(
+            [PROGRAM, "info", triangle],
+            stdout=full,
+            stderr=subprocess.PIPE,
+            text=True,
+            check=False,
+        )
     assert done.returncode == 1
     assert "No space left" in done.stderr
