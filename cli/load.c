@@ -1,6 +1,8 @@
 #include "cli/load.h"
 
 #include "base/tasks.h"
+#include "cli/options.h"
+#include "cli/output.h"
 #include "cli/terminal.h"
 #include "format/layout.h"
 #include "import/import.h"
@@ -102,4 +104,19 @@ rk_status load_scene(session *self, const char *path)
     if (import_knows_extension(path))
         return build_scene(self, &path, 1, (rk_scene_desc){0}, &build_seconds);
     return rk_scene_open(self->ctx, path, 0, &self->scene);
+}
+
+rk_status load_table_and_scene(session *self, const char *path, const table_layout *layout,
+                               const char *output, table *out)
+{
+    const char *scene = only_file(self);
+    RK_TRY(check_output(output, (const char *[]){scene, path}, 2));
+    if (output && (import_knows_extension(output) || path_has_extension(output, ".rks")))
+        usage_error(self, "%s writes CSV or .npy, so it will not write %s", self->command->name, output);
+    RK_TRY(table_open(self->ctx, path, layout, out));
+    if (*out->warning)
+        print_message("warning: %s: %s", source_name(path), out->warning);
+    if (!out->row_count)
+        print_message("warning: %s has no rows of numbers", source_name(path));
+    return load_scene(self, scene);
 }

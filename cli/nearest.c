@@ -3,7 +3,6 @@
 #include "cli/output.h"
 #include "cli/results.h"
 #include "cli/terminal.h"
-#include "import/import.h"
 #include "import/table.h"
 
 #include <unistd.h>
@@ -80,24 +79,17 @@ static rk_status write_results(FILE *stream, void *argument)
 static rk_status find_in_file(finder *job, const char *points, const char *output)
 {
     session *self = job->session;
-    const char *path = only_file(self);
-    RK_TRY(check_output(output, (const char *[]){path, points}, 2));
-    if (output && (import_knows_extension(output) || path_has_extension(output, ".rks")))
-        usage_error(self, "nearest writes CSV or .npy, so it will not write %s", output);
-    RK_TRY(table_open(self->ctx, points, &point_layout, &job->points));
-    RK_TRY(load_scene(self, path));
+    RK_TRY(load_table_and_scene(self, points, &point_layout, output, &job->points));
     job->out = (results){
         .ctx = self->ctx, .is_npy = output && path_has_extension(output, ".npy"), .columns = columns};
     job->now = rk_allocate(self->ctx, sizeof *job->now);
     if (!job->now)
         return RK_OUT_OF_MEMORY;
     RK_TRY(write_output(output, write_results, job));
-    if (!job->points.row_count)
-        print_message("warning: %s has no points", points);
     if (!job->bad_count)
         return RK_OK;
-    return RK_FAIL(RK_BAD_POINT, "%s: point %zu is not finite (%zu in all); the others were answered", points,
-                   job->first_bad, job->bad_count);
+    return RK_FAIL(RK_BAD_POINT, "%s: point %zu is not finite (%zu in all); the others were answered",
+                   source_name(points), job->first_bad, job->bad_count);
 }
 
 static rk_status run(session *self)

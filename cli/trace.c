@@ -3,7 +3,6 @@
 #include "cli/output.h"
 #include "cli/results.h"
 #include "cli/terminal.h"
-#include "import/import.h"
 #include "import/table.h"
 
 #include <unistd.h>
@@ -189,15 +188,7 @@ static rk_status write_results(FILE *stream, void *argument)
 
 static rk_status trace_file(session *self, tracer *job, const char *rays, const char *output)
 {
-    const char *path = only_file(self);
-    RK_TRY(check_output(output, (const char *[]){path, rays}, 2));
-    if (output && (import_knows_extension(output) || path_has_extension(output, ".rks")))
-        usage_error(self, "trace writes CSV or .npy, so it will not write %s", output);
-    RK_TRY(table_open(self->ctx, rays, &ray_layout, &job->rays));
-    rays = source_name(rays);
-    if (*job->rays.warning)
-        print_message("warning: %s: %s", rays, job->rays.warning);
-    RK_TRY(load_scene(self, path));
+    RK_TRY(load_table_and_scene(self, rays, &ray_layout, output, &job->rays));
     job->root = rk_scene_root(self->scene);
     job->out = (results){.ctx = self->ctx,
                          .is_npy = output && path_has_extension(output, ".npy"),
@@ -206,15 +197,13 @@ static rk_status trace_file(session *self, tracer *job, const char *rays, const 
     if (!job->now)
         return RK_OUT_OF_MEMORY;
     RK_TRY(write_output(output, write_results, job));
-    if (!job->rays.row_count)
-        print_message("warning: %s has no rays", rays);
     if (!job->bad_count)
         return RK_OK;
     return RK_FAIL(
         RK_BAD_RAY,
         "%s: ray %zu is bad (%zu in all); the others were traced. A ray needs a finite origin, a finite "
         "direction that is not zero, and 0 <= tmin <= tmax",
-        rays, job->first_bad, job->bad_count);
+        source_name(rays), job->first_bad, job->bad_count);
 }
 
 static rk_status run(session *self)
