@@ -16,6 +16,20 @@ RK_INLINE uint32_t sample_step(const rk_tree *tree, uint32_t count)
     return count / samples[tree->quality] | 1;
 }
 
+static vector_box bound_pieces(const rk_piece *pieces, uint32_t count)
+{
+    vector_box all = empty_box();
+    for (uint32_t i = 0; i < count; i++)
+        all = max8(all, load_box(&pieces[i]));
+    return all;
+}
+
+static rk_box find_bounds(const rk_piece *pieces, uint32_t count)
+{
+    vector_box all = bound_pieces(pieces, count);
+    return rk_record_box(&all);
+}
+
 RK_INLINE vector_box bound_centres(const rk_piece *pieces, uint32_t count, uint32_t step)
 {
     vector_box centres = empty_box();
@@ -102,6 +116,11 @@ static bool find_plane(const rk_tree *tree, const rk_piece *pieces, uint32_t cou
     vector_box centres = bound_centres(pieces, count, step);
     float4 start = -low_half(centres);
     float4 scale = (BINS - 0.01f) / max4(box_extent(centres), low_half(splat(0x1p-100f)));
+    if (tree->quality == RK_QUALITY_FAST && count < 256) {
+        uint32_t axis = widest_axis(box_extent(centres));
+        *plane = (rk_plane){axis, start[axis], scale[axis], BINS / 2.0f};
+        return box_extent(centres)[axis] > 0x1p-100f;
+    }
     bin_set bins;
     int32_t samples = (int32_t)fill_bins(&bins, pieces, count, step, start, scale);
     int8 prices = splat_int(INT32_MAX);

@@ -1,14 +1,9 @@
 /* A cluster is a set of pieces few enough to weld their vertices and sort them once. Every split of it can
  * then be priced by the leaves that each side needs, which is what fills them. */
 
-enum {
-    CLUSTER_PIECES = 32,
-    CLUSTER_VERTICES = 4 * CLUSTER_PIECES,
-    WELD_SLOT_BITS = 10,
-    LEAF_BOXES = RK_LEAF_TRIANGLES / 2
-};
+enum { CLUSTER_PIECES = 32, CLUSTER_CORNERS = 4 * CLUSTER_PIECES, WELD_SLOT_BITS = 12, LEAF_BOXES = 8 };
 
-/* A bit for each vertex of a cluster. */
+/* A vertex is known by the first corner of the cluster that has it. This has a bit for each. */
 typedef struct {
     uint64_t low, high;
 } vertex_set;
@@ -18,13 +13,14 @@ typedef struct {
     vertex_set uses[CLUSTER_PIECES];
     uint32_t id[CLUSTER_PIECES];
     uint8_t flags[CLUSTER_PIECES];
-    uint8_t load[CLUSTER_PIECES]; /* how much of a leaf's 16 triangles it takes */
-    uint8_t corners[CLUSTER_PIECES][2][4];
+    uint8_t load[CLUSTER_PIECES];     /* how much of a leaf's 16 triangles it takes */
     uint8_t order[3][CLUSTER_PIECES]; /* each subset is a range of all three, sorted along that axis */
 
-    /* Vertices count from 1. Those of an updatable BLAS are the same only if their sources are. */
-    float4 position[CLUSTER_VERTICES + 2];
-    float4 source[CLUSTER_VERTICES + 2]; /* the bits of an index and of a mesh's first id */
+    /* Four corners for each piece. Those of an updatable BLAS are welded only if their sources are the same.
+     */
+    uint8_t vertex[CLUSTER_CORNERS];
+    float4 position[CLUSTER_CORNERS];
+    int4 source[CLUSTER_CORNERS]; /* an index, and its mesh's first id */
 } cluster;
 
 RK_INLINE vertex_set unite(vertex_set a, vertex_set b)
@@ -37,56 +33,76 @@ RK_INLINE int32_t count_vertices(vertex_set set)
     return __builtin_popcountll(set.low) + __builtin_popcountll(set.high);
 }
 
-RK_INLINE uint32_t weld_slot(float4 key)
+/* Fetches the corners of pieces from `first` on, for as long as they are of one mesh. Returns where it
+ * stopped. */
+RK_INLINE uint32_t fetch_corners(cluster *c, const rk_mesh_view *source, uint32_t first, uint32_t count,
+                                 bool common, bool updatable)
 {
-    uint64_t halves[2];
-    memcpy(halves, &key, sizeof halves);
-    uint64_t hash = halves[0] * UINT64_C(0x9E3779B97F4A7C15) + halves[1] * UINT64_C(0xC2B2AE3D27D4EB4F);
-    return (uint32_t)((hash ^ hash << 29) >> (64 - WELD_SLOT_BITS));
-}
-
-/* The number of the vertex with this key. An empty slot reads as the new vertex, so that only a collision
- * takes a branch. */
-RK_INLINE uint32_t weld(uint8_t *slots, uint32_t *next, float4 *keys, float4 key)
-{
-    keys[0] = keys[*next] = key;
-    uint32_t slot = weld_slot(key);
-    while (RK_RARELY(!same_bits(keys[slots[slot]], key)))
-        slot = (slot + 1) % (1 << WELD_SLOT_BITS);
-    uint32_t found = slots[slot], is_new = found == 0, number = found | (*next & -is_new);
-    slots[slot] = (uint8_t)number;
-    *next += is_new;
-    return number;
-}
-
-RK_INLINE void weld_cluster(cluster *c, const rk_tree *tree, uint32_t count, bool updatable)
-{
-    uint8_t slots[1 << WELD_SLOT_BITS] = {0};
-    uint32_t next = 1;
-    const rk_mesh_view *found = tree->meshes.meshes;
-    rk_mesh_view mesh = *found;
-    for (uint32_t i = 0; i < count; i++) {
-        if (RK_RARELY(!rk_mesh_has(&mesh, c->id[i])))
-            mesh = *(found = rk_mesh_of(&tree->meshes, c->id[i], found));
-        uint32_t primitive = c->id[i] - mesh.first_id, is_pair = c->flags[i] & RK_PIECE_PAIR;
-        unsigned __int128 uses = 0;
-        for (uint32_t half = 0; half <= is_pair; half++)
-            RK_UNROLLED_FOR (uint32_t corner = 0; corner < 3; corner++) {
-                uint32_t index = rk_mesh_index(&mesh, primitive + half, corner), number;
-                float4 position = load_vertex(&mesh, index);
-                if (updatable) {
-                    c->position[next] = position;
-                    number =
-                        weld(slots, &next, c->source, (float4)(int4){(int32_t)index, (int32_t)mesh.first_id});
-                } else {
-                    number = weld(slots, &next, c->position, position);
-                }
-                c->corners[i][half][corner] = (uint8_t)number;
-                uses |= (unsigned __int128)1 << (number - 1);
-            }
-        c->uses[i] = (vertex_set){(uint64_t)uses, (uint64_t)(uses >> 64)};
+    const rk_mesh_view mesh = copy_mesh(source, common);
+    uint32_t i = first;
+    for (; i < count && rk_mesh_has(&mesh, c->id[i]); i++) {
+        uint32_t primitive = c->id[i] - mesh.first_id, flags = c->flags[i], is_pair = flags & RK_PIECE_PAIR;
+        uint32_t fresh =
+            (uint32_t)__builtin_ctz((flags >> RK_PIECE_LOW_SHIFT & flags >> RK_PIECE_HIGH_SHIFT) | 4);
+        RK_UNROLLED_FOR (uint32_t corner = 0; corner < 4; corner++) {
+            uint32_t index = corner < 3 ? rk_mesh_index(&mesh, primitive, corner)
+                                        : rk_mesh_index(&mesh, primitive + is_pair, fresh);
+            c->position[4 * i + corner] = load_vertex(&mesh, index);
+            if (updatable)
+                c->source[4 * i + corner] = (int4){(int32_t)index, (int32_t)mesh.first_id};
+        }
         c->load[i] = (uint8_t)(mesh.number_kind == RK_NUMBER_BOX_CORNER ? RK_LEAF_TRIANGLES / LEAF_BOXES
                                                                         : 1 + is_pair);
+    }
+    return i;
+}
+
+RK_INLINE void fetch_cluster(cluster *c, const rk_tree *tree, uint32_t count)
+{
+    const rk_mesh_view *mesh = tree->meshes.meshes;
+    for (uint32_t i = 0; i < count;) {
+        mesh = rk_mesh_of(&tree->meshes, c->id[i], mesh);
+        i = is_common(mesh) && !tree->updatable ? fetch_corners(c, mesh, i, count, true, false)
+                                                : fetch_corners(c, mesh, i, count, false, tree->updatable);
+    }
+}
+
+RK_SHARED_COLD uint32_t find_first_equal(const float4 *keys, uint32_t corner)
+{
+    uint32_t first = 0;
+    while (!same_bits(keys[first], keys[corner]))
+        first++;
+    return first;
+}
+
+/* Every corner writes its number to its key's slot, last to first, and then reads back the first's. */
+RK_INLINE void weld_cluster(cluster *c, float4 *keys, uint32_t count)
+{
+    _Alignas(32) uint32_t slots[CLUSTER_CORNERS];
+    uint8_t firsts[1 << WELD_SLOT_BITS];
+    if (count % 2)
+        memcpy(keys + 4 * count, keys, 4 * sizeof *keys);
+    for (uint32_t corner = 0; corner < 4 * count; corner += 8) {
+        float8 rows[3];
+        transpose_points(keys + corner, rows);
+        uint8 hash = (uint8)rows[0] * 0x9E3779B1u + ((uint8)rows[1] ^ (uint8)rows[1] >> 15) * 0x85EBCA77u;
+        hash = ((hash ^ hash >> 16) + ((uint8)rows[2] ^ (uint8)rows[2] >> 13)) * 0xC2B2AE3Du;
+        *(uint8 *)(slots + corner) = hash >> (32 - WELD_SLOT_BITS);
+    }
+    for (uint32_t i = count; i-- > 0;)
+        RK_UNROLLED_FOR (uint32_t back = 1; back <= 4; back++)
+            firsts[slots[4 * i + 4 - back]] = (uint8_t)(4 * i + 4 - back);
+    for (uint32_t i = 0; i < count; i++) {
+        uint64_t low = 0, high = 0;
+        RK_UNROLLED_FOR (uint32_t corner = 4 * i; corner != 4 * i + 4; corner++) {
+            uint32_t first = firsts[slots[corner]];
+            if (RK_RARELY(!same_bits(keys[first], keys[corner])))
+                first = find_first_equal(keys, corner);
+            c->vertex[corner] = (uint8_t)first;
+            low |= (uint64_t)(first < 64) << first % 64;
+            high |= (uint64_t)(first / 64) << first % 64;
+        }
+        c->uses[i] = (vertex_set){low, high};
     }
 }
 
@@ -122,9 +138,8 @@ RK_INLINE void sort_cluster(cluster *c, uint32_t count, vector_box all)
 static void pad_part(cluster *c, uint32_t member)
 {
     vector_box whole = empty_box(), part = c->box[member];
-    for (uint32_t half = 0; half <= (c->flags[member] & RK_PIECE_PAIR); half++)
-        for (int corner = 0; corner < 3; corner++)
-            whole = max8(whole, point_box(c->position[c->corners[member][half][corner]]));
+    for (uint32_t corner = 0; corner < 4; corner++)
+        whole = max8(whole, point_box(c->position[4 * member + corner]));
     rk_box bounds = rk_record_box(&whole);
     float pad = rk_box_pad(&bounds);
     part += (float8){pad, pad, pad, 0, pad, pad, pad, 0};
@@ -141,13 +156,12 @@ __attribute__((noinline)) static void load_cluster(cluster *c, const rk_tree *tr
         c->flags[i] = (uint8_t)pieces[i].flags;
         all = max8(all, c->box[i]);
     }
+    bool instances = tree->job->shape.kind == RK_KIND_INSTANCES;
+    if (!instances)
+        fetch_cluster(c, tree, count);
     sort_cluster(c, count, all);
-    if (tree->job->shape.kind == RK_KIND_INSTANCES)
-        return;
-    if (tree->updatable)
-        weld_cluster(c, tree, count, true);
-    else
-        weld_cluster(c, tree, count, false);
+    if (!instances)
+        weld_cluster(c, tree->updatable ? (float4 *)c->source : c->position, count);
     for (uint32_t i = 0; tree->spare_count && i < count; i++)
         if (c->flags[i] & RK_PIECE_SPLIT)
             pad_part(c, i);
@@ -216,34 +230,50 @@ typedef struct {
     float cost;
 } cluster_split;
 
-RK_INLINE cluster_split sweep(const cluster *c, uint32_t first, uint32_t count, bool instances,
-                              float leaf_cost)
+/* Tries `axes` axes, from `first_axis` on. */
+RK_INLINE cluster_split sweep(const cluster *c, rk_span span, uint32_t first_axis, uint32_t axes,
+                              bool instances, float leaf_cost)
 {
     sweep_side sides[3][2];
-    for (int axis = 0; axis < 3; axis++)
-        sweep_axis(c, &c->order[axis][first], count, instances, sides[axis]);
+    for (uint32_t i = 0; i < axes; i++)
+        sweep_axis(c, &c->order[first_axis + i][span.first], span.count, instances, sides[i]);
     int8 best = splat_int(INT32_MAX);
-    for (uint32_t group = 0; group + 1 < count; group += 8) {
-        int8 place = LANE_NUMBERS + (int32_t)group, unused = ((int32_t)count - 2 - place) >> 31;
-        for (int32_t axis = 0; axis < 3; axis++) {
-            const sweep_side *left = &sides[axis][0], *right = &sides[axis][1];
-            float8 on_left = instances ? to_floats(place + 1) : estimate_leaves(left, group);
-            float8 on_right =
-                instances ? to_floats((int32_t)count - 1 - place) : estimate_leaves(right, group);
-            float8 cost = (half_areas(left->extent + group) + leaf_cost) * on_left +
-                          (half_areas(right->extent + group) + leaf_cost) * on_right;
-            int8 price = ((int8)cost & -4 * CLUSTER_PIECES) | (place + CLUSTER_PIECES * axis);
-            best = min_int(best, (price | unused) & INT32_MAX);
+    for (uint32_t group = 0; group + 1 < span.count; group += 8) {
+        int8 on_left = LANE_NUMBERS + (int32_t)group + 1, on_right = (int32_t)span.count - on_left;
+        for (uint32_t i = 0; i < axes; i++) {
+            const sweep_side *left = &sides[i][0], *right = &sides[i][1];
+            float8 left_leaves = instances ? to_floats(on_left) : estimate_leaves(left, group);
+            float8 right_leaves = instances ? to_floats(on_right) : estimate_leaves(right, group);
+            float8 cost = (half_areas(left->extent + group) + leaf_cost) * left_leaves +
+                          (half_areas(right->extent + group) + leaf_cost) * right_leaves;
+            int8 price =
+                ((int8)cost & -4 * CLUSTER_PIECES) | (on_left + (int32_t)(CLUSTER_PIECES * (first_axis + i)));
+            best = min_int(best, (price | (on_right - 1) >> 31) & INT32_MAX);
         }
     }
     uint32_t least = (uint32_t)least_lane(best);
-    return (cluster_split){least / CLUSTER_PIECES % 4, least % CLUSTER_PIECES + 1, rk_bits_float(least)};
+    return (cluster_split){least / CLUSTER_PIECES % 4, least % CLUSTER_PIECES, rk_bits_float(least)};
 }
 
-__attribute__((noinline)) static cluster_split
-find_cluster_split(const cluster *c, uint32_t first, uint32_t count, bool instances, float leaf_cost)
+RK_INLINE uint32_t widest_axis_of_span(const cluster *c, rk_span span)
 {
-    return instances ? sweep(c, first, count, true, 0) : sweep(c, first, count, false, leaf_cost);
+    float4 widths = {0};
+    RK_UNROLLED_FOR (int axis = 0; axis < 3; axis++) {
+        const uint8_t *order = c->order[axis] + span.first;
+        widths[axis] = box_centre(c->box[order[span.count - 1]] - c->box[order[0]])[axis];
+    }
+    return widest_axis(widths);
+}
+
+/* The span is of the cluster's orders. */
+__attribute__((noinline)) static cluster_split find_cluster_split(const cluster *c, const rk_tree *tree,
+                                                                  rk_span span)
+{
+    bool fast = tree->quality == RK_QUALITY_FAST;
+    uint32_t first_axis = fast ? widest_axis_of_span(c, span) : 0, axes = fast ? 1 : 3;
+    return tree->job->shape.kind == RK_KIND_INSTANCES
+               ? sweep(c, span, first_axis, axes, true, 0)
+               : sweep(c, span, first_axis, axes, false, tree->node_cost);
 }
 
 /* Parts the other two orders as the split parts its own. */

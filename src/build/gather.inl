@@ -19,21 +19,21 @@ RK_INLINE bool load_triangle(const rk_mesh_view *mesh, uint32_t primitive, gathe
         return false;
     float4 p = load_vertex(mesh, a), q = load_vertex(mesh, b), r = load_vertex(mesh, c);
     vector_box box = join_halves(max4(-p, max4(-q, -r)), max4(p, max4(q, r)));
-    *triangle =
-        (gathered_triangle){{(int32_t)a, (int32_t)b, (int32_t)c, (int32_t)c}, {p, q, r}, box, half_area(box)};
+    *triangle = (gathered_triangle){{(int32_t)a, (int32_t)b, (int32_t)c, -1}, {p, q, r}, box, half_area(box)};
     return sign_bits(out_of_range(p) | out_of_range(q) | out_of_range(r)) == 0;
 }
 
-/* Whether `next` adds at most one vertex to those of `last`. */
-RK_INLINE bool shares_edge(const gathered_triangle *last, const gathered_triangle *next, bool by_value)
+/* The flags of the two as a pair. It lacks RK_PIECE_PAIR unless `next` adds at most one vertex. */
+RK_INLINE uint32_t pair_flags(const gathered_triangle *last, const gathered_triangle *next, bool by_value)
 {
-    int4 mine = next->indices, theirs = last->indices;
-    uint32_t shared = sign_bits((mine == theirs[0]) | (mine == theirs[1]) | (mine == theirs[2])) & 7;
-    if (by_value) {
-        RK_UNROLLED_FOR (int pair = 0; pair < 9; pair++)
-            shared |= (uint32_t)same_bits(next->corners[pair / 3], last->corners[pair % 3]) << pair / 3;
+    uint32_t same[3]; /* bit c of same[v]: corner c is the last's vertex v */
+    RK_UNROLLED_FOR (int v = 0; v < 3; v++) {
+        same[v] = sign_bits(next->indices == last->indices[v]);
+        RK_UNROLLED_FOR (int c = 0; by_value && c < 3; c++)
+            same[v] |= (uint32_t)same_bits(next->corners[c], last->corners[v]) << c;
     }
-    return shared & (shared - 1);
+    uint32_t high = ~(same[0] | same[1]) & 7, fresh = high & ~same[2], low = fresh | (same[1] & ~same[0]);
+    return ((fresh & (fresh - 1)) == 0) | low << RK_PIECE_LOW_SHIFT | high << RK_PIECE_HIGH_SHIFT;
 }
 
 typedef struct {
@@ -43,10 +43,10 @@ typedef struct {
     uint64_t *inactive_bits;
 } gathering;
 
-static rk_status gather_from_mesh(const rk_tree *tree, const rk_mesh_view *source, uint32_t first,
-                                  uint32_t end, gathering *state)
+RK_INLINE rk_status gather_from_mesh(const rk_tree *tree, const rk_mesh_view *source, uint32_t first,
+                                     uint32_t end, gathering *state, bool common)
 {
-    const rk_mesh_view mesh = *source;
+    const rk_mesh_view mesh = copy_mesh(source, common);
     bool by_value = !mesh.index_size && !tree->updatable && mesh.number_kind != RK_NUMBER_BOX_CORNER;
     gathered_triangle last = {0}, next;
     uint32_t last_is_alone = false;
@@ -64,10 +64,11 @@ static rk_status gather_from_mesh(const rk_tree *tree, const rk_mesh_view *sourc
             continue;
         }
         vector_box both = max8(last.box, next.box);
-        uint32_t joins = last_is_alone & shares_edge(&last, &next, by_value) &
-                         (half_area(both) <= PAIR_AREA_SHARE * (last.area + next.area));
+        uint32_t flags = pair_flags(&last, &next, by_value);
+        uint32_t joins =
+            last_is_alone & flags & (half_area(both) <= PAIR_AREA_SHARE * (last.area + next.area));
         /* One of these stores is overwritten, which costs less than a branch. */
-        store_box(out - joins, both, id - 1, RK_PIECE_PAIR);
+        store_box(out - joins, both, id - 1, flags);
         store_box(out, next.box, id, 0);
         last_is_alone = !joins;
         out += last_is_alone;
@@ -89,7 +90,9 @@ static rk_status gather(const rk_tree *tree, uint32_t chunk, uint64_t *inactive_
     const rk_mesh_view *mesh = rk_mesh_of(&tree->meshes, first, tree->meshes.meshes);
     for (uint32_t id = first; id < end; mesh++) {
         uint32_t stop = RK_MIN(end, mesh->first_id + mesh->count);
-        RK_TRY(gather_from_mesh(tree, mesh, id - mesh->first_id, stop - mesh->first_id, &state));
+        uint32_t from = id - mesh->first_id, to = stop - mesh->first_id;
+        RK_TRY(is_common(mesh) ? gather_from_mesh(tree, mesh, from, to, &state, true)
+                               : gather_from_mesh(tree, mesh, from, to, &state, false));
         id = stop;
     }
     *out = (rk_gathered){.bounds = rk_record_box(&state.bounds),

@@ -16,6 +16,13 @@ struct rk_build_kernels {
     /* Checks one chunk of primitives, makes its pieces, and writes its words of inactive bits. */
     rk_status (*gather)(const rk_tree *tree, uint32_t chunk, uint64_t *inactive_bits, rk_gathered *out);
 
+    /* Returns the skew of an instance that has a BLAS. If that is 0, the instance may be bad, singular or
+     * empty, and the outputs hold nothing. */
+    float (*encode_usual_instance)(const rk_instance *instance, uint32_t index, rk_instance_record *record,
+                                   rk_piece *piece);
+
+    rk_box (*find_bounds)(const rk_piece *pieces, uint32_t count);
+
     /* False if no plane parts the pieces. Otherwise partition will leave some on each side. */
     bool (*find_plane)(const rk_tree *tree, const rk_piece *pieces, uint32_t count, rk_plane *plane);
 

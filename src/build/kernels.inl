@@ -6,12 +6,15 @@
 #include "build/binning.inl"
 #include "build/collapse.inl"
 #include "build/gather.inl"
+#include "build/instances.inl"
 #include "build/refit.inl"
 #include "build/reinsert.inl"
 #include "build/spatial.inl"
 #include "build/subtree.inl"
 
 const rk_build_kernels RK_BUILD_KERNELS = {.gather = gather,
+                                           .encode_usual_instance = encode_usual_instance,
+                                           .find_bounds = find_bounds,
                                            .find_plane = find_plane,
                                            .partition = partition,
                                            .grow_subtree = grow_subtree,

@@ -2,21 +2,12 @@
 #include "build/quantize.h"
 #include "format/leaf.h"
 
+/* The pieces of a leaf in their order there: pairs, and then lone triangles. */
 typedef struct {
-    vector_box boxes[RK_NODE_SLOTS];
-    _Alignas(32) uint32_t ids[RK_LEAF_TRIANGLES];
-    uint8_t corners[RK_LEAF_TRIANGLES][4]; /* vertices of the cluster */
-    uint32_t count;
+    uint8_t members[RK_LEAF_TRIANGLES + 1];
+    uint32_t pair_count, count;
     bool has_splits;
 } leaf_draft;
-
-RK_INLINE void add_triangle(leaf_draft *draft, const cluster *c, uint32_t member, uint32_t half)
-{
-    uint32_t at = draft->count++;
-    draft->ids[at] = c->id[member] + half;
-    memcpy(draft->corners[at], c->corners[member][half], sizeof draft->corners[at]);
-    draft->boxes[at / 2] = max8(draft->boxes[at / 2], c->box[member]);
-}
 
 /* Keeps one piece of each split triangle, with the box of them all. Returns the count that is left. */
 static uint32_t merge_split_pieces(cluster *c, uint8_t *members, uint32_t count)
@@ -35,68 +26,102 @@ static uint32_t merge_split_pieces(cluster *c, uint8_t *members, uint32_t count)
 }
 
 /* Triangles 2i and 2i + 1 share a sub-box, so each lone one goes with the one that makes that smallest. */
-RK_INLINE void add_lone_triangles(leaf_draft *draft, const cluster *c, uint8_t *lone, uint32_t count)
+static void match_lone_triangles(const cluster *c, uint8_t *lone, uint32_t count)
 {
-    for (uint32_t i = 0; i < count; i++) {
-        if (i % 2) {
-            uint32_t best = UINT32_MAX;
-            for (uint32_t other = i; other < count; other++) {
-                float area = half_area(max8(c->box[lone[i - 1]], c->box[lone[other]]));
-                best = RK_MIN(best, (rk_float_bits(area) & ~15u) | other);
-            }
-            uint8_t partner = lone[best % 16];
-            memmove(&lone[i + 1], &lone[i], best % 16 - i);
-            lone[i] = partner;
+    for (uint32_t i = 1; i + 1 < count; i += 2) {
+        uint32_t best = UINT32_MAX;
+        for (uint32_t other = i; other < count; other++) {
+            float area = half_area(max8(c->box[lone[i - 1]], c->box[lone[other]]));
+            best = RK_MIN(best, (rk_float_bits(area) & ~15u) | other);
         }
-        add_triangle(draft, c, lone[i], 0);
+        uint8_t partner = lone[best % 16];
+        lone[best % 16] = lone[i];
+        lone[i] = partner;
     }
 }
 
-RK_INLINE void draft_leaf(leaf_draft *draft, cluster *c, uint8_t *members, uint32_t count)
+RK_INLINE void draft_leaf(leaf_draft *draft, const rk_tree *tree, cluster *c, uint8_t *members,
+                          uint32_t count)
 {
-    uint32_t flags = 0, lone_count = 0;
-    for (uint32_t i = 0; i < count; i++)
+    uint32_t flags = 0, pairs = 0;
+    for (uint32_t i = 0; tree->spare_count && i < count; i++)
         flags |= c->flags[members[i]];
     draft->has_splits = flags & RK_PIECE_SPLIT;
-    if (draft->has_splits)
-        count = merge_split_pieces(c, members, count);
-    draft->count = 0;
-    RK_UNROLLED_FOR (int slot = 0; slot < RK_NODE_SLOTS; slot++)
-        draft->boxes[slot] = empty_box();
-    /* Spare lanes repeat a used one, so that they change no range. */
-    *(int8 *)draft->ids = *(int8 *)(draft->ids + 8) = splat_int((int32_t)c->id[members[0]]);
-    uint8_t lone[RK_LEAF_TRIANGLES];
-    for (uint32_t i = 0; i < count; i++) {
-        if (c->flags[members[i]] & RK_PIECE_PAIR) {
-            add_triangle(draft, c, members[i], 0);
-            add_triangle(draft, c, members[i], 1);
-        } else {
-            lone[lone_count++] = members[i];
-        }
+    draft->count = draft->has_splits ? merge_split_pieces(c, members, count) : count;
+    for (uint32_t i = 0; i < draft->count; i++) {
+        /* Lone triangles fill the list from its end. */
+        draft->members[pairs] = draft->members[draft->count - 1 - (i - pairs)] = members[i];
+        pairs += c->flags[members[i]] & RK_PIECE_PAIR;
     }
-    add_lone_triangles(draft, c, lone, lone_count);
+    draft->pair_count = pairs;
+    if (tree->sub_boxes && tree->quality != RK_QUALITY_FAST)
+        match_lone_triangles(c, draft->members + pairs, draft->count - pairs);
 }
 
-/* Writes the triangles' words, and lists the cluster's vertices in order of first use. Returns their count.
- */
-RK_INLINE uint32_t number_vertices(const leaf_draft *draft, uint32_t least_id, uint16_t *words,
-                                   uint8_t vertices[RK_LEAF_VERTICES + 1])
+/* A leaf's triangles, and its vertices in order of first use. */
+typedef struct {
+    vector_box boxes[RK_NODE_SLOTS];
+    _Alignas(32) uint32_t ids[RK_LEAF_TRIANGLES];
+    uint32_t corners[RK_LEAF_TRIANGLES]; /* the low 12 bits of each triangle's word */
+    uint8_t vertices[RK_LEAF_VERTICES + 1];
+    uint8_t numbers[CLUSTER_CORNERS]; /* 1 + each of the cluster's vertices' number here, or 0 */
+    uint32_t count, vertex_count;
+} leaf_contents;
+
+/* The numbers of a piece's first `corners` vertices, 4 bits each. */
+RK_INLINE uint32_t number_vertices(leaf_contents *contents, const uint8_t *vertices, uint32_t corners,
+                                   uint32_t *vertex_count)
 {
-    uint8_t numbers[CLUSTER_VERTICES + 1];
-    memset(numbers, RK_LEAF_VERTICES, sizeof numbers);
-    uint32_t count = 0;
-    for (uint32_t i = 0; i < draft->count; i++) {
-        uint32_t word = (draft->ids[i] - least_id) << 12;
-        RK_UNROLLED_FOR (int corner = 0; corner < 3; corner++) {
-            uint32_t vertex = draft->corners[i][corner], number = RK_MIN(numbers[vertex], count);
-            vertices[count] = (uint8_t)vertex;
-            numbers[vertex] = (uint8_t)number;
-            count += number == count;
-            word |= number << 4 * corner;
-        }
-        words[i] = (uint16_t)word;
+    uint32_t numbers = 0;
+    RK_UNROLLED_FOR (uint32_t corner = 0; corner < corners; corner++) {
+        uint32_t vertex = vertices[corner], known = contents->numbers[vertex], is_new = known == 0;
+        contents->vertices[*vertex_count] = (uint8_t)vertex;
+        *vertex_count += is_new;
+        known |= *vertex_count & -is_new;
+        contents->numbers[vertex] = (uint8_t)known;
+        numbers += (known - 1) << 4 * corner;
     }
-    return count;
+    return numbers;
+}
+
+RK_INLINE uint32_t second_triangle(uint32_t numbers, uint32_t flags)
+{
+    uint32_t word = 0;
+    RK_UNROLLED_FOR (uint32_t corner = 0; corner < 3; corner++) {
+        uint32_t which =
+            (flags >> (RK_PIECE_LOW_SHIFT + corner) & 1) | (flags >> (RK_PIECE_HIGH_SHIFT + corner - 1) & 2);
+        word |= (numbers >> 4 * which & 15) << 4 * corner;
+    }
+    return word;
+}
+
+RK_INLINE void list_contents(leaf_contents *contents, const leaf_draft *draft, const cluster *c)
+{
+    RK_UNROLLED_FOR (int slot = 0; slot < RK_NODE_SLOTS; slot++)
+        contents->boxes[slot] = empty_box();
+    RK_UNROLLED_FOR (int i = 0; i < CLUSTER_CORNERS; i += 32)
+        memset(contents->numbers + i, 0, 32);
+    /* Spare lanes repeat a used one, so that they change no range. */
+    *(int8 *)contents->ids = *(int8 *)(contents->ids + 8) = splat_int((int32_t)c->id[draft->members[0]]);
+    *(int8 *)contents->corners = *(int8 *)(contents->corners + 8) = splat_int(0);
+    uint32_t vertex_count = 0, pairs = draft->pair_count;
+    for (uint32_t i = 0; i < pairs; i++) {
+        uint32_t member = draft->members[i],
+                 numbers = number_vertices(contents, c->vertex + 4 * member, 4, &vertex_count);
+        contents->boxes[i] = c->box[member];
+        contents->ids[2 * i] = c->id[member];
+        contents->ids[2 * i + 1] = c->id[member] + 1;
+        contents->corners[2 * i] = numbers & 0xFFF;
+        contents->corners[2 * i + 1] = second_triangle(numbers, c->flags[member]);
+    }
+    for (uint32_t i = pairs; i < draft->count; i++) {
+        uint32_t member = draft->members[i], at = pairs + i;
+        contents->boxes[at / 2] = max8(contents->boxes[at / 2], c->box[member]);
+        contents->ids[at] = c->id[member];
+        contents->corners[at] = number_vertices(contents, c->vertex + 4 * member, 3, &vertex_count);
+    }
+    contents->count = pairs + draft->count;
+    contents->vertex_count = vertex_count;
 }
 
 RK_INLINE uint32_t bits_needed(uint32_t value)
@@ -119,21 +144,26 @@ RK_INLINE uint32_t subtract_least(uint8 values[2], uint32_t *largest_left)
 RK_INLINE uint8_t *put_fields(uint8_t *out, const uint8 values[2], uint32_t count, uint32_t width)
 {
     uint8_t *end = out + (count * width + 7) / 8;
-    uint8 used[2] = {values[0] & (uint8)less_int(LANE_NUMBERS, splat_int((int32_t)count)),
-                     values[1] & (uint8)less_int(LANE_NUMBERS + 8, splat_int((int32_t)count))};
-    const uint32_t *fields = (const uint32_t *)used;
-    uint64_t pending = 0;
-    uint32_t pending_bits = 0;
-    RK_UNROLLED_FOR (int i = 0; i < 16; i += 2) {
-        /* Two fields take at most 56 bits, or exactly 64 with none pending. */
-        uint64_t both = fields[i] | (uint64_t)fields[i + 1] << width;
-        pending |= both << pending_bits;
-        memcpy(out, &pending, sizeof pending);
-        pending_bits += 2 * width;
-        out += pending_bits / 8;
-        pending = width == 32 ? 0 : pending >> (pending_bits & 56);
-        pending_bits &= 7;
+    long4 twos[2]; /* two fields take at most 56 bits, or exactly 64 */
+    RK_UNROLLED_FOR (int half = 0; half < 2; half++) {
+        long4 both =
+            (long4)(values[half] & (uint8)less_int(LANE_NUMBERS + 8 * half, splat_int((int32_t)count)));
+        twos[half] = (both & UINT32_MAX) | both >> 32 << width;
     }
+    /* Eight fields end on a byte, so the halves are alike. */
+    uint64_t pending[2] = {0, 0}, kept = width == 32 ? 0 : UINT64_MAX;
+    _Alignas(32) uint64_t words[2][4];
+    uint32_t at[4];
+    RK_UNROLLED_FOR (uint32_t i = 0; i < 4; i++) {
+        uint32_t bit = 2 * width * i;
+        at[i] = bit / 8;
+        RK_UNROLLED_FOR (int half = 0; half < 2; half++) {
+            words[half][i] = pending[half] | twos[half][i] << bit % 8;
+            pending[half] = words[half][i] >> ((bit % 8 + 2 * width) & 56) & kept;
+        }
+    }
+    RK_UNROLLED_FOR (uint32_t i = 0; i < 8; i++)
+        memcpy(out + i / 4 * width + at[i % 4], &words[i / 4][i % 4], sizeof(uint64_t));
     return end;
 }
 
@@ -157,27 +187,28 @@ RK_INLINE uint8_t *put_rows(rk_leaf *leaf, uint8_t *out, const cluster *c, const
     return out;
 }
 
-/* Returns the leaf's size. It may write to all of RK_LARGEST_RECORD bytes. */
-RK_INLINE uint32_t encode_leaf(rk_leaf *leaf, const leaf_draft *draft, const cluster *c, bool updatable)
+/* Returns the leaf's size. */
+RK_INLINE uint32_t encode_leaf(rk_leaf *leaf, const leaf_contents *contents, const cluster *c, bool updatable)
 {
-    uint8 ids[2] = {*(const uint8 *)draft->ids, *(const uint8 *)(draft->ids + 8)};
-    uint32_t largest_id, least_id = subtract_least(ids, &largest_id);
-    leaf->id_base = least_id | (draft->has_splits ? RK_LEAF_HAS_SPLITS : 0);
-    leaf->count = (uint8_t)draft->count;
+    uint8 ids[2] = {*(const uint8 *)contents->ids, *(const uint8 *)(contents->ids + 8)};
+    uint32_t largest_id, count = contents->count, vertex_count = contents->vertex_count;
+    leaf->id_base = subtract_least(ids, &largest_id);
+    leaf->count = (uint8_t)count;
     leaf->id_bits = (uint8_t)bits_needed(largest_id >> 4);
-
-    uint8_t vertices[RK_LEAF_VERTICES + 1];
     uint16_t *words = (uint16_t *)(leaf + 1);
-    uint32_t vertex_count = number_vertices(draft, least_id, words, vertices);
-    ids[0] >>= 4;
-    ids[1] >>= 4;
-    uint8_t *out = put_fields((uint8_t *)(words + draft->count), ids, draft->count, leaf->id_bits);
-    out = put_rows(leaf, out, c, vertices, vertex_count, updatable);
+    RK_UNROLLED_FOR (int half = 0; half < 2; half++) {
+        short8 some =
+            __builtin_convertvector(((const uint8 *)contents->corners)[half] | ids[half] << 12, short8);
+        memcpy(words + 8 * half, &some, sizeof some);
+        ids[half] >>= 4;
+    }
+    uint8_t *out = put_fields((uint8_t *)(words + count), ids, count, leaf->id_bits);
+    out = put_rows(leaf, out, c, contents->vertices, vertex_count, updatable);
     memset(out, 0, 16);
     if (updatable) {
         uint32_t *sources = (uint32_t *)rk_leaf_source_indices(leaf, vertex_count);
         for (uint32_t i = 0; i < vertex_count; i++)
-            sources[i] = rk_float_bits(c->source[vertices[i]][0]);
+            sources[i] = (uint32_t)c->source[contents->vertices[i]][0];
         memset(sources + vertex_count, 0, 16);
     }
     return rk_leaf_size(leaf, vertex_count, updatable);
@@ -187,17 +218,21 @@ RK_INLINE uint32_t encode_leaf(rk_leaf *leaf, const leaf_draft *draft, const clu
 static uint32_t write_leaf(rk_twig *twig, const rk_tree *tree, cluster *c, uint8_t *members, uint32_t count)
 {
     leaf_draft draft;
-    draft_leaf(&draft, c, members, count);
-    vector_box box = draft.boxes[0];
+    leaf_contents contents;
+    draft_leaf(&draft, tree, c, members, count);
+    list_contents(&contents, &draft, c);
+    vector_box box = contents.boxes[0];
     RK_UNROLLED_FOR (int slot = 1; slot < RK_NODE_SLOTS; slot++)
-        box = max8(box, draft.boxes[slot]);
+        box = max8(box, contents.boxes[slot]);
     rk_box_grid *grid = (rk_box_grid *)(twig + 1);
     uint32_t size = 0;
     if (tree->sub_boxes) {
-        quantize_boxes(grid++, box, draft.boxes);
+        quantize_boxes(grid++, box, contents.boxes);
         size = sizeof *grid;
     }
-    size += encode_leaf((rk_leaf *)grid, &draft, c, tree->updatable);
+    rk_leaf *leaf = (rk_leaf *)grid;
+    size += encode_leaf(leaf, &contents, c, tree->updatable);
+    leaf->id_base |= draft.has_splits ? RK_LEAF_HAS_SPLITS : 0;
     store_box(twig, box, size, 0);
     return (uint32_t)rk_align_up(sizeof *twig + size, 32);
 }

@@ -186,11 +186,15 @@ static rk_status reinsert(rk_tree *tree, uint32_t room, uint32_t passes)
         if (tree->job->reports)
             RK_TRY(rk_report_progress(tree->job->ctx, "improving", (double)pass / passes));
         RK_TRY(rk_run_tasks(tree->job, rk_divide_up(m.count, SEARCHES_PER_TASK), NULL, mark_misplaced, &m));
+        bool moved = false;
         for (uint32_t i = 0; i < m.count; i++) {
             uint32_t target = ((const bool *)m.heap)[i] ? find_place(m.nodes, i) : RK_NONE;
             if (target != RK_NONE)
                 move_beside(&m, i, target);
+            moved |= target != RK_NONE;
         }
+        if (!moved)
+            break;
     }
     tree->root = put_back(&m, m.root);
     return RK_OK;

@@ -199,14 +199,6 @@ static uint32_t cut_pieces(const rk_tree *tree, rk_span *span, cutting_plane *pl
     return left_count;
 }
 
-static vector_box bound_pieces(const rk_piece *pieces, uint32_t count)
-{
-    vector_box all = empty_box();
-    for (uint32_t i = 0; i < count; i++)
-        all = max8(all, load_box(&pieces[i]));
-    return all;
-}
-
 /* The span is already split without cuts. If a cutting plane does better, splits it by that instead, adding
  * to its count. Returns the count on the left. */
 __attribute__((noinline)) static uint32_t try_cutting(const rk_tree *tree, rk_span *span, uint32_t left_count)

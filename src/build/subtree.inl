@@ -6,6 +6,8 @@
 #include "build/cluster.inl"
 #include "build/leaf_writer.inl"
 
+enum { PREFETCHED_PIECES = 256 };
+
 typedef struct {
     rk_tree *tree;
     uint32_t worker;
@@ -76,7 +78,7 @@ static uint32_t grow_in_cluster(grower *g, rk_span span)
     bool fits = !g->instances && fits_in_leaf(c, members, span.count, &area);
     if (fits && (span.count == 1 || area < 2 * g->tree->leaf_cost || must_split_evenly(g, span)))
         return add_leaf(g, members, span.count);
-    cluster_split split = find_cluster_split(c, span.first, span.count, g->instances, g->tree->node_cost);
+    cluster_split split = find_cluster_split(c, g->tree, span);
     /* A large leaf is split if it is sparse enough. */
     if (fits && split.cost + g->tree->leaf_cost >= 0.95f * area)
         return add_leaf(g, members, span.count);
@@ -86,6 +88,19 @@ static uint32_t grow_in_cluster(grower *g, rk_span span)
     apply_cluster_split(c, span.first, span.count, split);
     uint32_t left = grow_in_cluster(g, rk_left_span(span, split.left_count));
     return add_branch(g, left, grow_in_cluster(g, rk_right_span(span, split.left_count)));
+}
+
+/* Their indices were last read long ago, and will soon be again. */
+static void prefetch_indices(const rk_tree *tree, rk_span span)
+{
+    const rk_mesh_view *mesh = tree->meshes.meshes;
+    for (uint32_t i = span.first; i < span.first + span.count; i++) {
+        uint32_t id = tree->pieces[i].id;
+        mesh = rk_mesh_of(&tree->meshes, id, mesh);
+        uint64_t corner = 3 * (uint64_t)(id - mesh->first_id);
+        __builtin_prefetch((const void *)(mesh->indices ? (uintptr_t)mesh->indices + corner * mesh->index_size
+                                                        : (uintptr_t)mesh->vertices + corner * mesh->stride));
+    }
 }
 
 static uint32_t grow_span(grower *g, rk_span span)
@@ -100,6 +115,9 @@ static uint32_t grow_span(grower *g, rk_span span)
     g->spare_leaves -= leaves_at_worst(sides[0].count + sides[0].spare) +
                        leaves_at_worst(sides[1].count + sides[1].spare) -
                        leaves_at_worst(span.count + span.spare);
+    for (int side = 0; side < 2 && span.count > PREFETCHED_PIECES && !g->instances; side++)
+        if (sides[side].count <= PREFETCHED_PIECES)
+            prefetch_indices(g->tree, sides[side]);
     uint32_t left = grow_span(g, sides[0]);
     return add_branch(g, left, grow_span(g, sides[1]));
 }

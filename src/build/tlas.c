@@ -87,56 +87,59 @@ static rk_status check_instance(const rk_instance *instance)
         return RK_FAIL(RK_MISALIGNED, "blas is not aligned to %d", RK_ALIGNMENT);
     if (blas->magic != RK_ACCEL_MAGIC || blas->kind == RK_KIND_INSTANCES)
         return RK_FAIL(RK_BAD_STRUCTURE, "blas is not a BLAS");
-    const float *numbers = (const float *)instance->transform;
-    int unusable = 0;
-    for (int i = 0; i < 12; i++)
-        unusable |= (rk_float_bits(numbers[i]) & 0x7F800000) == 0x7F800000;
-    return unusable ? RK_FAIL(RK_BAD_INSTANCE, "transform is not finite") : RK_OK;
+    return RK_OK;
+}
+
+static rk_status encode_unusual_instance(const rk_instance *instance, uint32_t index,
+                                         rk_instance_record *record, rk_piece *piece, float *skew)
+{
+    bool active = instance->blas != NULL;
+    for (int i = 0; active && i < 12; i++)
+        if (!isfinite(instance->transform[i / 4][i % 4]))
+            return RK_FAIL(RK_BAD_INSTANCE, "transform[%d][%d] is not finite", i / 4, i % 4);
+    rk_matrix matrix;
+    rk_box box, nothing = rk_empty_box();
+    *skew = rk_encode_instance(instance, active ? index : RK_NONE,
+                               active ? &instance->blas->bounds : &nothing, record, &matrix, &box);
+    *piece = rk_make_piece(active ? &box : &nothing, index, 0);
+    if (active && !(rk_box_reach(&box) <= RK_MAX_COORDINATE))
+        return RK_FAIL(RK_LIMIT, "it reaches past the limit of 2^60 in the world");
+    return RK_OK;
 }
 
 /* Until rk_build_tlas shares them, each active instance has its own entry. */
-static rk_status encode_instance(const tlas_build *build, uint32_t index, rk_box *box, float *skew)
+static rk_status encode_instance(const tlas_build *build, uint32_t index, rk_piece *piece, float *skew)
 {
     const rk_instance *instance = rk_input_instance(&build->job->desc->inputs, index);
     RK_TRY(check_instance(instance));
     bool active = instance->blas != NULL;
     if (!build->tree && active != (rk_instance_records(build->job->desc->source)[index].entry != RK_NONE))
         return RK_FAIL(RK_ACTIVITY_CHANGED, "it has become %s", active ? "active" : "inactive");
-    rk_matrix matrix;
-    rk_box bounds = active ? instance->blas->bounds : rk_empty_box();
-    *skew =
-        rk_encode_instance(instance, active ? index : RK_NONE, &bounds, &build->records[index], &matrix, box);
-    if (!active)
-        *box = rk_empty_box();
-    if (!(rk_box_reach(box) <= RK_MAX_COORDINATE))
-        return RK_FAIL(RK_LIMIT, "it reaches past the limit of 2^60 in the world");
-    return RK_OK;
+    rk_instance_record *record = &build->records[index];
+    *skew = active ? build->job->kernels->encode_usual_instance(instance, index, record, piece) : 0;
+    return *skew > 0 ? RK_OK : encode_unusual_instance(instance, index, record, piece, skew);
 }
 
 static rk_status encode_chunk(void *argument, size_t chunk, uint32_t worker)
 {
     (void)worker;
     const tlas_build *build = argument;
-    uint32_t first = (uint32_t)chunk * RK_CHUNK, end = rk_chunk_end(chunk, build->job->shape.item_count),
-             count = 0;
-    rk_box bounds = rk_empty_box();
+    uint32_t first = (uint32_t)chunk * RK_CHUNK, end = rk_chunk_end(chunk, build->job->shape.item_count);
+    rk_piece *pieces = build->pieces + first;
+    uint32_t count = 0;
     float largest_skew = 0;
     for (uint32_t i = first; i < end; i++) {
-        rk_box box;
         float skew;
-        rk_status status = encode_instance(build, i, &box, &skew);
+        rk_status status = encode_instance(build, i, &pieces[count], &skew);
         if (status != RK_OK)
             return RK_FAIL(status, "instance %u: %s", i, rk_last_error());
-        build->pieces[first + count] = rk_make_piece(&box, i, 0);
-        count += !build->tree || !rk_box_is_empty(&box);
-        rk_box_grow(&bounds, &box);
+        count += !build->tree || build->records[i].entry != RK_NONE;
         largest_skew = RK_MAX(largest_skew, skew);
     }
     build->skews[chunk] = largest_skew;
-    if (build->tree) {
-        rk_piece all = rk_make_piece(&bounds, 0, 0);
-        build->tree->chunks[chunk] = (rk_gathered){rk_record_box(&all), count, count};
-    }
+    if (build->tree)
+        build->tree->chunks[chunk] =
+            (rk_gathered){build->job->kernels->find_bounds(pieces, count), count, count};
     return RK_OK;
 }
 

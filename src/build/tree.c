@@ -25,9 +25,8 @@ static uint32_t cuts_allowed(const rk_build_shape *shape, uint32_t primitives)
 static uint32_t movable_count(const rk_build_shape *shape, uint32_t items)
 {
     rk_quality quality = quality_of(shape->flags);
-    uint32_t share = shape->kind == RK_KIND_INSTANCES ? 2 * items : items / 16;
     if (quality == RK_QUALITY_BEST)
-        return RK_MIN(RK_MAX(share, RK_MIN(items, 4096)), 1 << 18);
+        return RK_MIN(RK_MAX(items / 16, RK_MIN(2 * items, 4096)), 1 << 18);
     return quality == RK_QUALITY_DEFAULT ? RK_MIN(items / 100, 1 << 13) : 0;
 }
 

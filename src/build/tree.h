@@ -21,9 +21,14 @@ typedef struct rk_piece {
     uint32_t flags;
 } rk_piece;
 
+/* A piece has four vertices: those of its first triangle, and one more. Corner c of a pair's second triangle
+ * is the one whose number has bit c of the LOW field as its low bit, and bit c of the HIGH field as its high.
+ */
 enum {
-    RK_PIECE_PAIR = 1, /* holds id + 1 too */
-    RK_PIECE_SPLIT = 2 /* the box covers only part, and other pieces have the rest */
+    RK_PIECE_PAIR = 1,  /* holds id + 1 too */
+    RK_PIECE_SPLIT = 2, /* the box covers only part, and other pieces have the rest */
+    RK_PIECE_LOW_SHIFT = 2,
+    RK_PIECE_HIGH_SHIFT = 5
 };
 
 /* A leaf. In a BLAS its bytes follow, sub-boxes first. */

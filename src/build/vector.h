@@ -15,6 +15,9 @@ typedef float float8 __attribute__((vector_size(32)));
 typedef int32_t int4 __attribute__((vector_size(16)));
 typedef int32_t int8 __attribute__((vector_size(32)));
 typedef uint32_t uint8 __attribute__((vector_size(32)));
+typedef double double4 __attribute__((vector_size(32)));
+typedef uint64_t long4 __attribute__((vector_size(32)));
+typedef uint16_t short8 __attribute__((vector_size(16)));
 typedef float8 vector_box;
 
 #define SHUFFLE __builtin_shufflevector
@@ -214,7 +217,25 @@ RK_INLINE float8 half_areas(const float4 extents[8])
 
 RK_INLINE uint32_t widest_axis(float4 extent)
 {
-    return extent[0] >= extent[1] && extent[0] >= extent[2] ? 0 : extent[1] >= extent[2] ? 1 : 2;
+    uint32_t of_two = extent[1] > extent[0];
+    return extent[2] > RK_MAX(extent[0], extent[1]) ? 2 : of_two;
+}
+
+/* Most meshes have this form, and loops are built once more for it. */
+RK_INLINE bool is_common(const rk_mesh_view *mesh)
+{
+    return mesh->plain && mesh->index_size == 4;
+}
+
+/* A copy that stores cannot change, and whose form the compiler knows if it is common. */
+RK_INLINE rk_mesh_view copy_mesh(const rk_mesh_view *mesh, bool common)
+{
+    rk_mesh_view copy = *mesh;
+    if (common) {
+        copy.plain = true;
+        copy.index_size = 4;
+    }
+    return copy;
 }
 
 RK_SHARED_COLD float4 convert_vertex(const rk_mesh_view *mesh, uint32_t index)

@@ -13,6 +13,22 @@ typedef struct {
     uint64_t leaf_bytes;
 } writer;
 
+/* Records lie far apart, so each level of a subtree is fetched a node ahead of the one below it. */
+RK_INLINE void prefetch_level(const rk_tree *tree, uint32_t link, uint32_t level)
+{
+    uint32_t links[16] = {0, link};
+    uint32_t end = 2u << level;
+    for (uint32_t i = 1; i < end / 2; i++) {
+        const rk_branch *branch = rk_record_at(tree, links[i]);
+        links[2 * i] = links[i] & RK_LINK_TWIG ? links[i] : branch->left;
+        links[2 * i + 1] = links[i] & RK_LINK_TWIG ? links[i] : branch->right;
+    }
+    for (uint32_t i = end / 2; i < end; i++) {
+        __builtin_prefetch(rk_record_at(tree, links[i]));
+        __builtin_prefetch((const char *)rk_record_at(tree, links[i]) + 32);
+    }
+}
+
 /* Until a node is made, its first child is the link to its subtree. */
 static rk_status make_nodes(void *argument, size_t index, uint32_t worker)
 {
@@ -22,8 +38,9 @@ static rk_status make_nodes(void *argument, size_t index, uint32_t worker)
              end = RK_MIN(first + NODES_PER_TASK, w->end);
     uint32_t levels = w->tree->max_height / RK_LEVELS_PER_NODE - w->header->depth;
     for (uint32_t i = first; i < end; i++) {
-        if (i + 1 < end)
-            __builtin_prefetch(rk_record_at(w->tree, w->nodes[i + 1].child[0]));
+        RK_UNROLLED_FOR (uint32_t ahead = 1; ahead <= 4; ahead++)
+            if (i + ahead < end)
+                prefetch_level(w->tree, w->nodes[i + ahead].child[0], 4 - ahead);
         w->leaf_places[i] =
             w->tree->job->kernels->make_node(w->tree, w->nodes[i].child[0], levels, &w->nodes[i]) / 16;
     }

@@ -237,7 +237,12 @@ void check_tlas_matches(const rk_accel *tlas, const rk_instance *instances)
         if (!instances[i].blas)
             continue;
         CHECK(rk_blas_of_entry(tlas, record->entry) == instances[i].blas);
-        rk_box own = world_box(&instances[i]);
+        rk_instance_record expected;
+        rk_matrix matrix;
+        rk_box own;
+        CHECK(rk_encode_instance(&instances[i], record->entry, &instances[i].blas->bounds, &expected, &matrix,
+                                 &own) <= tlas->skew);
+        assert_memory_equal(record, &expected, sizeof expected);
         rk_box_grow(&bounds, &own);
     }
     check_bounds(tlas, bounds);

@@ -1,5 +1,7 @@
 #include "inspect.h"
 
+#include "format/instance.h"
+
 static rk_status instance_refused(rk_instance instance)
 {
     _Alignas(16) rk_instance instances[2] = {instance_of(NULL, 0, 0, 0), instance};
@@ -109,6 +111,26 @@ TEST(every_quality_holds_random_instances)
     }
 }
 
+TEST(a_lone_instance_has_exactly_the_format_s_box_and_skew_at_any_scale)
+{
+    random_source random = {2};
+    rk_accel *blas = build_flat_triangle(0.3f, 0);
+    for (int round = 0; round < 3000; round++) {
+        _Alignas(16) rk_instance instance = instance_of(blas, 0, 0, 0);
+        random_transform(&random, instance.transform);
+        float scale = exp2f(random_between(&random, -140, 35));
+        for (int i = 0; i < 12; i++)
+            instance.transform[i / 4][i % 4] *=
+                round % 4 || i % 4 < 3 ? scale * (round % 3 || i % 4 ? 1 : 1e5f) : 0;
+        rk_accel *tlas = build_verified(tlas_inputs(&instance, 1, 0));
+        check_tlas_matches(tlas, &instance);
+        float inverse[3][3];
+        CHECK(tlas->skew == rk_invert_transform(instance.transform, inverse));
+        free(tlas);
+    }
+    free(blas);
+}
+
 TEST(depth_is_bounded_for_nested_and_for_equal_instances)
 {
     enum { COUNT = 3000 };
@@ -138,6 +160,7 @@ int main(void)
         cmocka_unit_test(ins7_a_transform_is_finite_and_within_the_limit),
         cmocka_unit_test(the_table_has_each_blas_in_order_of_first_use_or_each_instance_if_updatable),
         cmocka_unit_test(every_quality_holds_random_instances),
+        cmocka_unit_test(a_lone_instance_has_exactly_the_format_s_box_and_skew_at_any_scale),
         cmocka_unit_test(depth_is_bounded_for_nested_and_for_equal_instances),
     };
     return cmocka_run_group_tests(tests, open_context, close_context);
