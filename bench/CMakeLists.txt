@@ -12,7 +12,7 @@ if(embree_FOUND)
   add_executable(bench EXCLUDE_FROM_ALL
     embree.c embree_points.c embree_rebuild.c embree_trace.c main.c options.c session.c ${sections})
   set_target_properties(bench PROPERTIES OUTPUT_NAME raykiln-bench)
-  target_link_libraries(bench PRIVATE bench_common embree)
+  target_link_libraries(bench PRIVATE bench_common embree ${MESHOPTIMIZER_LIBRARY})
 
   # A tiny run is a test too: it fails if our hits on a real mesh are not Embree's.
   find_file(RAYKILN_BUNNY bunny.obj PATHS /usr/share/glmark2/models NO_DEFAULT_PATH)

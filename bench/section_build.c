@@ -38,16 +38,22 @@ static void release_theirs(void *state)
     embree_release(&((start_up *)state)->theirs);
 }
 
-static comparison race_start_up(session *s, void (*ours)(void *), quality q)
+comparison race_embree_build(session *s, contender ours, quality q)
 {
     start_up job = {.session = s, .quality = q};
     start_up spread = {.session = s, .quality = q, .spread = s->ctx};
-    race r = session_race(s, (contender){ours, close_ours, &job});
+    race r = session_race(s, ours);
     if (s->device)
         race_enter(&r, (contender){build_theirs, release_theirs, &job});
     if (s->device && r.threads > 1 && !model_is_flat(s->subject->model))
         race_enter(&r, (contender){build_theirs, release_theirs, &spread});
     return race_run(&r);
+}
+
+static comparison race_start_up(session *s, void (*ours)(void *), quality q)
+{
+    start_up job = {.session = s, .quality = q};
+    return race_embree_build(s, (contender){ours, close_ours, &job}, q);
 }
 
 static comparison measure_build(session *s, quality q)

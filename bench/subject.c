@@ -40,6 +40,15 @@ const rk_accel *subject_root(subject *s)
     return rk_scene_root(s->scene);
 }
 
+scene_bytes subject_bytes(subject *s, uint32_t form)
+{
+    scene_bytes bytes;
+    subject_root(s);
+    must(rk_scene_convert(s->scene, &(rk_compress_options){.form = form}, &bytes.owner));
+    must(rk_scene_get_bytes(bytes.owner, &bytes.data, &bytes.size));
+    return bytes;
+}
+
 const ray_set *subject_rays(subject *s, ray_kind kind)
 {
     const rk_accel *root = subject_root(s);

@@ -23,6 +23,15 @@ const char *subject_file(subject *s);
 /* In the mapped file. */
 const rk_accel *subject_root(subject *s);
 
+/* The baked file in one RK_COMPRESS_ form. Release it with rk_scene_close(owner). */
+typedef struct {
+    rk_scene *owner;
+    const void *data;
+    uint64_t size;
+} scene_bytes;
+
+scene_bytes subject_bytes(subject *s, uint32_t form);
+
 const ray_set *subject_rays(subject *s, ray_kind kind);
 
 void subject_free(subject *s);

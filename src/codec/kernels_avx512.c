@@ -1,8 +1,6 @@
 /* scalar_steps.h with a register for each row of a leaf, and for each axis of a grid. */
+#include "codec/grids_avx512.h"
 #include "codec/kernels.h"
-#include "codec/rows_avx512.h"
-
-#define HIGH_PLANES ((__mmask16)0xFF00)
 
 /* Each step halves the lanes that a row has, and doubles the rows that a register has. */
 RK_INLINE __m512i least_of_halves(__m512i a, __m512i b)
@@ -111,75 +109,6 @@ RK_INLINE void find_pair_boxes(const leaf_registers *leaf, uint32_t count, __m51
     }
 }
 
-/* Lane a of each has axis a. The fourth repeats the third. */
-RK_INLINE void find_bounds(const __m512 planes[3], __m128 *low, __m128 *high)
-{
-    __m512 signs = _mm512_maskz_mov_ps(HIGH_PLANES, _mm512_set1_ps(-0.0f));
-    __m512 x = _mm512_xor_ps(planes[0], signs), y = _mm512_xor_ps(planes[1], signs);
-    __m512 z = _mm512_xor_ps(planes[2], signs);
-    __m512 xy = _mm512_min_ps(_mm512_unpacklo_ps(x, y), _mm512_unpackhi_ps(x, y));
-    z = _mm512_min_ps(_mm512_unpacklo_ps(z, z), _mm512_unpackhi_ps(z, z));
-    __m512 all = _mm512_min_ps(_mm512_shuffle_ps(xy, z, 0x44), _mm512_shuffle_ps(xy, z, 0xEE));
-    all = _mm512_min_ps(all, _mm512_shuffle_f32x4(all, all, 0xB1));
-    *low = _mm512_castps512_ps128(all);
-    *high = -_mm512_extractf32x4_ps(all, 2);
-}
-
-RK_INLINE rk_box box_between(__m128 low, __m128 high)
-{
-    return (rk_box){{low[0], low[1], low[2]}, {high[0], high[1], high[2]}};
-}
-
-/* rk_predict_frame and rk_predict_planes, operation for operation, for bounds that are not empty. */
-RK_INLINE void predict_grid(const __m512 planes[3], __m128 low, __m128 high, rk_box_grid *grid)
-{
-    __m128 extent = high - low, widest = _mm_max_ps(extent, _mm_permute_ps(extent, 0x4E));
-    widest = _mm_max_ps(widest, _mm_permute_ps(widest, 0xB1));
-    __m128 pad = _mm_max_ps(widest * RK_EXTENT_PAD, _mm_set1_ps(RK_LEAST_PAD));
-    __m128 gap = pad + (extent + 2 * pad) * 0x1p-13f, origin = low - gap;
-    __m128i step = _mm_castps_si128(_mm_cmpgt_ps(origin, _mm_setzero_ps())) | _mm_set1_epi32(1);
-    origin = _mm_castsi128_ps(
-        _mm_add_epi32(_mm_castps_si128(origin), step & _mm_castps_si128(_mm_cmplt_ps(low - origin, gap))));
-    __m128i cells = _mm_castps_si128((high - origin + pad) * (1 / 254.9f));
-    cells = _mm_srli_epi32(_mm_add_epi32(cells, _mm_set1_epi32(0x1FFFFF)), 21);
-    __m128 per_cell = 1 / _mm_castsi128_ps(_mm_slli_epi32(cells, 21)), margin = pad * per_cell + 1 / 60.0f;
-    int word =
-        _mm_cvtsi128_si32(cells) | _mm_extract_epi32(cells, 1) << 10 | _mm_extract_epi32(cells, 2) << 20;
-    _mm_storeu_si128((__m128i *)grid, _mm_insert_epi32(_mm_castps_si128(origin), word, 3));
-
-    __m512 side = _mm512_maskz_mov_ps(HIGH_PLANES, _mm512_set1_ps(1));
-    RK_UNROLLED_FOR (int a = 0; a < 3; a++) {
-        __m512 at = (planes[a] - origin[a]) * per_cell[a] + (2 * side - 1) * margin[a];
-        at = _mm512_min_ps(_mm512_max_ps(at, -side), 255 - side);
-        __m512i q = _mm512_add_epi32(_mm512_cvttps_epi32(at), _mm512_cvttps_epi32(side));
-        _mm_storeu_si128((__m128i *)grid->q[a], _mm512_cvtepi32_epi8(q));
-    }
-}
-
-/* Out of line and on a copy, so that the caller's reader stays in registers. */
-RK_SHARED_COLD uint32_t read_unusual_grid(rk_reader reader, bool corrected, const rk_planes *planes,
-                                          rk_box_grid *grid, rk_box *box)
-{
-    *box = rk_read_grid(&reader, corrected, planes, grid);
-    return reader.bit;
-}
-
-RK_INLINE rk_box read_grid(rk_reader *reader, bool corrected, const __m512 planes[3], rk_box_grid *grid)
-{
-    __m128 low, high;
-    find_bounds(planes, &low, &high);
-    if (corrected || low[0] > high[0]) {
-        rk_planes stored;
-        rk_box box;
-        RK_UNROLLED_FOR (int a = 0; a < 3; a++)
-            _mm512_storeu_ps(stored.at[a], planes[a]);
-        reader->bit = read_unusual_grid(*reader, corrected, &stored, grid, &box);
-        return box;
-    }
-    predict_grid(planes, low, high, grid);
-    return box_between(low, high);
-}
-
 RK_INLINE rk_box unpack_grid(rk_reader *reader, bool corrected, const rk_planes *planes, rk_box_grid *grid)
 {
     __m512 loaded[3] = {_mm512_loadu_ps(planes->at[0]), _mm512_loadu_ps(planes->at[1]),
@@ -201,13 +130,8 @@ RK_INLINE uint32_t unpack_leaf(rk_reader *reader, rk_rows rows, uint32_t slot, u
     pack_leaf(to + grid_size, &header, size - grid_size, sketch.vertex_count, &leaf, features);
     __m512 planes[3];
     find_pair_boxes(&leaf, header.count, planes);
-    if (grid_size) {
-        *box = read_grid(reader, sketch.head & RK_HEAD_CORRECTED, planes, (rk_box_grid *)to);
-    } else {
-        __m128 low, high;
-        find_bounds(planes, &low, &high);
-        *box = box_between(low, high);
-    }
+    *box = grid_size ? read_grid(reader, sketch.head & RK_HEAD_CORRECTED, planes, (rk_box_grid *)to)
+                     : box_of(find_bounds(planes));
     return size;
 }
 

@@ -59,12 +59,13 @@ RK_INLINE __m512i look_up(const uint32_t table[RK_CODE_SYMBOLS], __m512i symbols
 }
 
 /* Lanes that are not coded get symbol 0, which is the number 0 in either code. */
-RK_INLINE __m512i read_numbers(rk_reader *reader, uint32_t row, __mmask16 coded, __m512i *symbols)
+RK_INLINE __m512i read_numbers(rk_reader *reader, uint32_t kind, const rk_code *code, __mmask16 coded,
+                               __m512i *symbols)
 {
-    *symbols = _mm512_cvtepu8_epi32(read_symbols(reader, RK_SYMBOL_ROW + row, coded));
-    __m512i widths = look_up(rk_row_code(row)->bits, *symbols), ends = running_sums(widths);
+    *symbols = _mm512_cvtepu8_epi32(read_symbols(reader, kind, coded));
+    __m512i widths = look_up(code->bits, *symbols), ends = running_sums(widths);
     uint32_t total = (uint32_t)_mm_extract_epi32(_mm512_extracti32x4_epi32(ends, 3), 3);
-    return _mm512_add_epi32(look_up(rk_row_code(row)->base, *symbols),
+    return _mm512_add_epi32(look_up(code->base, *symbols),
                             read_fields(reader, _mm512_sub_epi32(ends, widths), widths, total));
 }
 
@@ -72,6 +73,12 @@ RK_INLINE __m512i unzigzag(__m512i numbers)
 {
     return _mm512_xor_si512(_mm512_srli_epi32(numbers, 1),
                             _mm512_srai_epi32(_mm512_slli_epi32(numbers, 31), 31));
+}
+
+RK_INLINE __m512i read_differences(rk_reader *reader, uint32_t kind, __mmask16 coded)
+{
+    __m512i symbols;
+    return unzigzag(read_numbers(reader, kind, rk_integer_code(), coded, &symbols));
 }
 
 /* The vertex number for each corner code, of which a pair has up to six, in 8 bytes. */
@@ -147,7 +154,7 @@ RK_INLINE __m512i resolve_row(rk_rows rows, uint32_t row, uint32_t slot, __m512i
 RK_INLINE __m512i read_vertex_row(rk_reader *reader, rk_rows rows, uint32_t row, uint32_t slot,
                                   __mmask16 coded, __m512i sources)
 {
-    __m512i symbols, numbers = read_numbers(reader, row, coded, &symbols);
+    __m512i symbols, numbers = read_numbers(reader, RK_SYMBOL_ROW + row, rk_row_code(row), coded, &symbols);
     __mmask16 copies = _mm512_cmpeq_epi32_mask(_mm512_and_si512(symbols, splat(RK_FIRST_COPY_SYMBOL)),
                                                splat(RK_FIRST_COPY_SYMBOL));
     copies = rk_row_has_coordinates(row) ? copies : 0;
@@ -157,7 +164,7 @@ RK_INLINE __m512i read_vertex_row(rk_reader *reader, rk_rows rows, uint32_t row,
 
 RK_INLINE __m512i read_ids(rk_reader *reader, rk_rows rows, const rk_leaf_sketch *sketch, __mmask16 coded)
 {
-    __m512i symbols, steps = unzigzag(read_numbers(reader, RK_ROW_IDS, coded, &symbols));
+    __m512i steps = read_differences(reader, RK_SYMBOL_ROW + RK_ROW_IDS, coded);
     steps = _mm512_mask_add_epi32(steps, first_lanes(rk_sketch_count(sketch)), steps, splat(1));
     __m512i ids =
         _mm512_add_epi32(running_sums(steps), splat(rk_slot_value(rows, RK_ROW_IDS, sketch->slot - 1)));

@@ -6,11 +6,8 @@
 
 #include <inttypes.h>
 
-/* A damaged chunk may make a reader take this many symbols of one kind, however few there are. */
-enum {
-    MOST_SYMBOLS = RK_MOST_SYMBOLS * (RK_CPU_CHUNK_LEAVES + RK_CPU_CHUNK_NODES),
-    SYMBOL_ROOM = RK_CPU_PIECES_SIZE - MOST_SYMBOLS - RK_READER_SLACK
-};
+/* No valid chunk needs more room for its symbols than this many times the bytes that it makes. */
+enum { ROOM_PER_BYTE = 8 };
 
 typedef struct {
     ZSTD_DCtx *zstd;
@@ -18,7 +15,7 @@ typedef struct {
         rk_lane_memory lanes;
         rk_tree_memory tree;
     };
-    _Alignas(8) uint8_t inflated[]; /* RK_CPU_PIECES_SIZE bytes, for the CPU form */
+    _Alignas(8) uint8_t inflated[];
 } workspace;
 
 typedef struct {
@@ -26,12 +23,13 @@ typedef struct {
     rk_stream stream;
     rk_buffer out;
     bool cpu_form;
+    uint64_t room; /* in each workspace, for what zstd inflates */
     workspace **workspaces;
 } unpacker;
 
 static workspace *new_workspace(const unpacker *u)
 {
-    workspace *w = rk_allocate(u->ctx, sizeof *w + (u->cpu_form ? RK_CPU_PIECES_SIZE : 0));
+    workspace *w = rk_allocate(u->ctx, sizeof *w + (u->cpu_form ? u->room : 0));
     if (!w)
         return NULL;
     w->zstd = u->cpu_form ? ZSTD_createDCtx_advanced(rk_zstd_memory(u->ctx)) : NULL;
@@ -62,11 +60,14 @@ static bool unpack_cpu_tree(const unpacker *u, workspace *w, rk_chunk chunk)
 {
     const uint8_t *symbols[RK_SYMBOL_KINDS], *ends[RK_SYMBOL_KINDS];
     rk_buffer frames = frames_of(chunk);
-    if (frames.size < RK_READER_SLACK)
+    /* A damaged chunk may make the reader take this many symbols of one kind, however few there are. */
+    uint64_t overrun =
+        RK_MOST_SYMBOLS * (uint64_t)(chunk.header->leaf_count + chunk.header->node_count) + RK_READER_SLACK;
+    if (frames.size < RK_READER_SLACK || overrun > u->room)
         return false;
     size_t used = 0;
     for (int kind = 0; kind < RK_SYMBOL_KINDS; kind++) {
-        size_t count = inflate_frame(w->zstd, &frames, w->inflated + used, SYMBOL_ROOM - used);
+        size_t count = inflate_frame(w->zstd, &frames, w->inflated + used, u->room - overrun - used);
         if (ZSTD_isError(count))
             return false;
         symbols[kind] = w->inflated + used;
@@ -91,7 +92,7 @@ static bool unpack_valid_chunk(const unpacker *u, workspace *w, rk_chunk chunk)
     if (!u->cpu_form)
         return rk_unpack_pieces(rk_chunk_plain_part(chunk), chunk.header->plain_size, budget, u->out, 0, 1);
     rk_buffer frames = frames_of(chunk);
-    size_t size = inflate_frame(w->zstd, &frames, w->inflated, RK_CPU_PIECES_SIZE);
+    size_t size = inflate_frame(w->zstd, &frames, w->inflated, u->room);
     return !ZSTD_isError(size) && frames.size == 0 &&
            rk_unpack_pieces(w->inflated, size, budget, u->out, 0, 1);
 }
@@ -128,6 +129,7 @@ rk_status rk_unpack_stream(rk_context *ctx, rk_loop allowed, void *destination, 
                   .stream = stream,
                   .out = {destination, header->serialized_size},
                   .cpu_form = rk_stream_form(header) == RK_FORM_CPU_COMPRESSED,
+                  .room = RK_MIN(ROOM_PER_BYTE * header->serialized_size, RK_CPU_PIECES_SIZE),
                   .workspaces = rk_allocate(ctx, loop.threads * sizeof(workspace *))};
     if (!u.workspaces)
         return RK_OUT_OF_MEMORY;

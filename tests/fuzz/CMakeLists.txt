@@ -31,4 +31,9 @@ foreach(format obj mtl ply stl off gltf csv npy)
   raykiln_add_fuzzer(${format} reader_fuzz.c reader_harness)
   target_compile_definitions(fuzz_${format} PRIVATE FUZZED_PATH="${CMAKE_CURRENT_SOURCE_DIR}/seeds/${format}/fuzzed.${format}")
 endforeach()
+
+file(GLOB codec_sources ${PROJECT_SOURCE_DIR}/src/codec/*.c)
+set_property(SOURCE ${codec_sources} TARGET_DIRECTORY raykiln_objects APPEND PROPERTY COMPILE_OPTIONS
+             -fsanitize=fuzzer-no-link)
+raykiln_add_fuzzer(compressed compressed_fuzz.c test_support)
 add_dependencies(test_programs fuzzers)

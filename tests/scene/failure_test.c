@@ -50,7 +50,7 @@ static rk_context *context_of(host *h)
     return ctx;
 }
 
-enum { BAKED, OPENED, COPIED, REBAKED, GATHERED, SCENE_COUNT };
+enum { BAKED, OPENED, COPIED, REBAKED, GATHERED, PACKED, UNPACKED, SCENE_COUNT };
 
 static rk_status live_through(rk_context *ctx, rk_scene_desc desc, const char *path,
                               rk_scene *scenes[SCENE_COUNT])
@@ -70,6 +70,10 @@ static rk_status live_through(rk_context *ctx, rk_scene_desc desc, const char *p
         parts[m] = (rk_scene_part){mesh_info_of(scenes[REBAKED], m).blas, desc.meshes[m]};
     RK_TRY(rk_scene_from_structures(ctx, rk_scene_root(scenes[REBAKED]), parts, desc.mesh_count,
                                     &scenes[GATHERED]));
+    RK_TRY(rk_scene_convert(scenes[BAKED], &(rk_compress_options){.form = RK_COMPRESS_FOR_CPU},
+                            &scenes[PACKED]));
+    RK_TRY(rk_scene_get_bytes(scenes[PACKED], &bytes, &size));
+    RK_TRY(rk_scene_open_memory(ctx, bytes, size, 0, &scenes[UNPACKED]));
     rk_loaded_blas loaded;
     RK_TRY(rk_scene_load_blas(scenes[COPIED], 0, NULL, 0, RK_OPEN_COPY, &loaded));
     rk_scene_release_blas(scenes[COPIED], &loaded);
