@@ -147,7 +147,7 @@ RK_SHARED rk_fault rk_check_payload_header(const rk_serialized_header *header)
                            RK_BUILD_MINIMIZE_MEMORY | (is_tlas ? 0 : RK_BUILD_ALLOW_DATA_ACCESS);
     if (accel->magic != RK_ACCEL_MAGIC || accel->version != RK_FORMAT_VERSION || accel->kind > RK_KIND_BOXES)
         return RK_FAULT_MAGIC;
-    if (accel->features & ~(uint32_t)(RK_FEATURE_UPDATE_DATA | (is_tlas ? 0 : RK_FEATURE_SUB_BOXES)))
+    if ((accel->features & ~(uint32_t)RK_KNOWN_FEATURES) || (is_tlas && rk_sub_box_size(accel)))
         return RK_FAULT_FEATURES;
     if ((accel->build_flags & ~known_flags) || (accel->build_flags & quality) == quality ||
         ((accel->build_flags & RK_BUILD_ALLOW_UPDATE) && !rk_has_update_data(accel)))

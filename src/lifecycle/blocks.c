@@ -56,7 +56,8 @@ rk_status rk_copy_body(rk_context *ctx, rk_loop allowed, void *copy, const rk_ac
                        uint64_t *hash_sum)
 {
     rk_loop loop = rk_loop_over_bytes(ctx, allowed, 0, accel->size);
-    uint64_t piece_size = rk_align_up(accel->size / (PIECES_PER_THREAD * loop.threads) + 1, LEAST_PIECE);
+    uint64_t piece_size =
+        rk_align_up(accel->size / PIECES_PER_THREAD / RK_MAX(loop.threads, 1) + 1, LEAST_PIECE);
     body_copy job = {ctx, accel, copy, piece_size, hash_sum != NULL, 0};
     loop.count = rk_divide_up(accel->size, piece_size);
     RK_TRY(rk_parallel_for(ctx, loop, copy_piece, &job));

@@ -106,7 +106,7 @@ static bool load_everywhere(rk_context *const *contexts, uint32_t count, rk_buff
 
 TEST(ser7_a_changed_byte_with_a_new_checksum_is_refused_or_safe)
 {
-    rk_context *contexts[RK_ISA_AVX512];
+    rk_context *contexts[RK_ISA_AVX512] = {NULL};
     uint32_t context_count = rk_context_isa(CONTEXT), accepted = 0, refused = 0;
     for (uint32_t i = 0; i < context_count; i++)
         CHECK_OK(rk_context_create(&(rk_context_desc){.threads = 1, .isa = i + 1}, &contexts[i]));
