@@ -6,7 +6,7 @@ typedef struct {
     uint32_t ids[RK_LEAF_TRIANGLES];
     const rk_place *place;
     const rk_leaf *leaf;
-    uint32_t ref;
+    uint32_t ref, kept_ref;
 } leaf_visit;
 
 /* The lanes of `hit` that come before the hit that their ray has. */
@@ -104,7 +104,7 @@ static __attribute__((noinline)) void offer_lanes(packet *p, const packet_rays *
     if (s->has_rules)
         c.hit = vm_from_bits(judge_lanes(p, group, visit, id, &c, front, &ending));
     if (s->query == RK_QUERY_CLOSEST)
-        keep_hits(p, group, c.hit, &c, instance, visit->ref, id);
+        keep_hits(p, group, c.hit, &c, instance, visit->kept_ref, id);
     end_searches(p, group, s->query == RK_QUERY_OCCLUDED ? c.hit : vm_from_bits(ending));
 }
 
@@ -140,7 +140,7 @@ RK_INLINE void store_closest_hits(const packet *p, uint32_t group)
                     p->weight1.lanes[group] / p->sum.lanes[group],
                     p->weight2.lanes[group] / p->sum.lanes[group],
                     (vf)id,
-                    (vf)vi_select(missed, id, p->leaf_ref.words[group] & (int32_t)p->span->leaf_ref_mask),
+                    (vf)vi_select(missed, id, p->leaf_ref.words[group]),
                     (vf)instance,
                     (vf)id,
                     (vf)id};

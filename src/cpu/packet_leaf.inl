@@ -138,7 +138,7 @@ RK_INLINE uint32_t offer_candidate(packet *p, const packet_rays *rays, const lea
         return vm_bits(c.hit);
     }
     uint32_t id = visit->ids[candidate % RK_LEAF_TRIANGLES];
-    keep_hits(p, group, nearer_lanes(p, group, c.hit, c.t, instance, id), &c, instance, visit->ref, id);
+    keep_hits(p, group, nearer_lanes(p, group, c.hit, c.t, instance, id), &c, instance, visit->kept_ref, id);
     return 0;
 }
 
@@ -175,6 +175,7 @@ RK_INLINE uint32_t visit_leaf(packet *p, const packet_rays *rays, uint32_t group
     leaf_visit visit;
     visit.place = place;
     visit.ref = leaf_ref;
+    visit.kept_ref = kept_ref(p->span, place->blas, leaf_ref);
     const rk_leaf *leaf = visit.leaf = rk_leaf_at(place->blas, leaf_ref);
     leaf_vertices vertices, relative;
     RK_UNROLLED_FOR (int k = 0; k < 3; k++) {

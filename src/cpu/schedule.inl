@@ -91,12 +91,14 @@ RK_INLINE span open_span(const rk_batch *batch, size_t first, rk_trace_faults *f
     } else {
         s.tlas = root;
     }
+    const rk_trace_options *options = &batch->options;
+    s.wanted_kinds = (uint32_t) !(options->flags & RK_RAY_SKIP_TRIANGLES) << RK_KIND_TRIANGLES |
+                     (uint32_t)(options->intersect && !(options->flags & RK_RAY_SKIP_PROCEDURAL))
+                         << RK_KIND_BOXES;
     if (s.flat.blas && !blas_matters(&s, s.flat.blas))
         s.flat.blas = NULL;
-    const rk_hit_outputs *outputs = &batch->options.outputs;
-    bool final = s.query == RK_QUERY_CLOSEST && s.flat.blas && s.flat.blas->table_count == 1 &&
-                 !rk_wants_geometry(outputs) && !outputs->instance_ids;
-    s.leaf_ref_mask = final ? 0 : UINT32_MAX;
+    s.finishes_every_hit =
+        s.query == RK_QUERY_ALL || rk_wants_geometry(&options->outputs) || options->outputs.instance_ids;
     return s;
 }
 
@@ -129,6 +131,25 @@ static void finish_hits(const span *s, uint32_t count)
     }
 }
 
+/* For the hits whose geometry is neither 0 nor, as in a miss, RK_NONE. They are listed first to spare a
+ * branch. */
+static void resolve_geometries(const span *s, uint32_t count)
+{
+    enum { AT_ONCE = 256 };
+    for (uint32_t first = 0; first < count; first += AT_ONCE) {
+        uint16_t raw[AT_ONCE];
+        uint32_t listed = 0;
+        for (uint32_t ray = first; ray < RK_MIN(first + AT_ONCE, count); ray++) {
+            raw[listed] = (uint16_t)ray;
+            listed += s->hits[ray].geometry + 1 > 1;
+        }
+        for (uint32_t i = 0; i < listed; i++) {
+            rk_hit *hit = &s->hits[raw[i]];
+            *hit = rk_resolve_hit(rk_place_of(s->root, hit->instance).blas, *hit);
+        }
+    }
+}
+
 static void trace_span(const rk_batch *batch, size_t first, uint32_t count, void *workspace,
                        rk_trace_faults *faults)
 {
@@ -152,6 +173,8 @@ static void trace_span(const rk_batch *batch, size_t first, uint32_t count, void
                 costs[first + ray] = cost;
         }
     }
-    if (s.hits && s.leaf_ref_mask)
+    if (s.hits && s.finishes_every_hit)
         finish_hits(&s, count);
+    else if (s.hits && (s.tlas || (s.flat.blas && s.flat.blas->table_count > 1)))
+        resolve_geometries(&s, count);
 }

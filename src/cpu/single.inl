@@ -25,7 +25,7 @@ RK_INLINE float search_blas_as(const span *s, uint32_t ray, const rk_place *plac
         if (plain && kind.unordered && found != triangles_at(&hits, RK_T_UNSURE))
             limit = accept_hit(s, ray, rk_no_hit(0), RK_ACCEPT, limit);
         else if (plain && !kind.unordered && has_clear_winner(&hits, limit, &triangle))
-            limit = accept_winner(s, ray, place->instance, leaf, ref, &hits, triangle);
+            limit = accept_winner(s, ray, place->instance, place->blas, ref, &hits, triangle);
         else
             limit = offer_leaf(s, ray, place, ref, &hits, found, &shear, limit);
     }

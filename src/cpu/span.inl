@@ -12,7 +12,8 @@ typedef struct {
     rk_place flat;        /* with no BLAS if there is nothing to hit */
     uint32_t query;
     bool has_rules;
-    uint32_t leaf_ref_mask; /* 0 where raw hits are to be final: with one geometry, and no outputs */
+    bool finishes_every_hit;
+    uint32_t wanted_kinds; /* a bit for each kind of BLAS that can be hit */
     rk_raw_hit *hits;
     uint8_t *occluded;
     uint32_t *totals;
@@ -49,10 +50,13 @@ RK_INLINE rk_place place_of_record(const rk_accel *tlas, const rk_instance_recor
 /* Whether a ray has any business in a BLAS. */
 RK_INLINE bool blas_matters(const span *s, const rk_accel *blas)
 {
-    if (!s->has_rules)
-        return blas->kind == RK_KIND_TRIANGLES;
-    const rk_trace_options *options = &s->batch->options;
-    return !rk_skips_blas(options->flags, blas) && (blas->kind == RK_KIND_TRIANGLES || options->intersect);
+    return s->wanted_kinds >> blas->kind & 1;
+}
+
+/* What a raw hit keeps of its leaf's reference. With 0 for its geometry, it needs no finishing. */
+RK_INLINE uint32_t kept_ref(const span *s, const rk_accel *blas, uint32_t leaf_ref)
+{
+    return leaf_ref & -(uint32_t)(s->finishes_every_hit | (blas->table_count > 1));
 }
 
 RK_INLINE void collect_hit(const span *s, uint32_t ray, rk_raw_hit hit)
@@ -69,7 +73,6 @@ RK_INLINE float accept_hit(const span *s, uint32_t ray, rk_raw_hit hit, rk_verdi
         return SEARCH_ENDED;
     }
     if (s->query == RK_QUERY_CLOSEST) {
-        hit.geometry &= s->leaf_ref_mask;
         s->hits[ray] = hit;
         limit = RK_MIN(limit, hit.t);
     } else {
@@ -164,7 +167,8 @@ RK_INLINE float offer_triangle(const span *s, uint32_t ray, const rk_place *plac
                                uint32_t triangle, const rk_crossing *crossing, float limit)
 {
     uint32_t id = rk_leaf_id(rk_leaf_at(place->blas, leaf_ref), triangle);
-    rk_raw_hit hit = {crossing->t, crossing->u, crossing->v, id, leaf_ref, place->instance};
+    rk_raw_hit hit = {crossing->t,    crossing->u, crossing->v, id, kept_ref(s, place->blas, leaf_ref),
+                      place->instance};
     if (!could_be_kept(s, ray, &hit))
         return limit;
     primitive_facts facts;
@@ -187,15 +191,15 @@ static float offer_leaf(const span *s, uint32_t ray, const rk_place *place, uint
 }
 
 /* The quick way to offer a leaf, where there are no rules and has_clear_winner holds. */
-RK_INLINE float accept_winner(const span *s, uint32_t ray, uint32_t instance, const rk_leaf *leaf,
+RK_INLINE float accept_winner(const span *s, uint32_t ray, uint32_t instance, const rk_accel *blas,
                               uint32_t leaf_ref, const rk_leaf_hits *hits, uint32_t triangle)
 {
     float t = rk_bits_float(hits->t[triangle]), sum = hits->sum[triangle];
     s->hits[ray] = (rk_raw_hit){t,
                                 hits->weight1[triangle] / sum,
                                 hits->weight2[triangle] / sum,
-                                rk_leaf_id(leaf, triangle),
-                                leaf_ref & s->leaf_ref_mask,
+                                rk_leaf_id(rk_leaf_at(blas, leaf_ref), triangle),
+                                kept_ref(s, blas, leaf_ref),
                                 instance};
     return t;
 }
@@ -226,7 +230,9 @@ static float offer_box(const span *s, uint32_t ray, const rk_place *place, rk_ra
             break;
         rk_verdict verdict = ask_filter(s, &facts, &answer);
         if (verdict != RK_IGNORE) {
-            limit = accept_hit(s, ray, raw, verdict, limit);
+            rk_raw_hit kept = raw;
+            kept.geometry = kept_ref(s, place->blas, raw.geometry);
+            limit = accept_hit(s, ray, kept, verdict, limit);
             if (limit < 0 || s->query != RK_QUERY_ALL)
                 break;
         }

@@ -88,6 +88,7 @@ RK_INLINE vi push_children(stream *st, const span *s, const ticket t[LANES], con
     vi keys[8];
     vi count = test_nodes(ray, grids, in_tlas ? s->tlas->skew : 0, in_tlas, kind, keys);
     sort_keys(keys);
+    t = opaque(t);
     vf rows[8];
     RK_UNROLLED_FOR (int i = 0; i < 8; i++)
         rows[i] = (vf)keys[i];
@@ -97,7 +98,8 @@ RK_INLINE vi push_children(stream *st, const span *s, const ticket t[LANES], con
         size_t first = t[i].top, second = t[j].top;
         vf children = load_rows(((const rk_node *)nodes[i])->child, ((const rk_node *)nodes[j])->child);
         vu refs = (vu)shuffle_rows(children, (vi)rows[i]);
-        store_rows(st->refs + first, st->refs + second, (vf)(in_tlas ? refs << 2 | TLAS_MARK : refs));
+        store_rows(st->refs + first, st->refs + second,
+                   (vf)(in_tlas ? (refs & ~(uint32_t)RK_REF_LEAF) | TLAS_MARK : refs));
         if (!kind.unordered)
             store_rows(st->entries + first, st->entries + second, rows[i]);
     }
@@ -110,8 +112,7 @@ RK_INLINE vi visit_nodes(stream *st, const span *s, const ticket t[LANES], bool 
     RK_UNROLLED_FOR (int i = 0; i < LANES; i++) {
         uint32_t ref = st->refs[t[i].top];
         const blas_ray *ray = blas_ray_of(st, t[i]);
-        nodes[i] =
-            in_tlas ? tlas_record(s->tlas, ref) : rk_node_at(kind.instanced ? ray->blas : s->flat.blas, ref);
+        nodes[i] = in_tlas ? tlas_record(s->tlas, ref) : rk_node_at(blas_of(s, ray, kind), ref);
         rays[i] = in_tlas ? &tlas_ray_of(st, t[i])->box : &ray->box;
     }
     vf ray[8];
@@ -210,24 +211,28 @@ RK_INLINE vi enter_instances(stream *st, const span *s, const ticket t[LANES], u
 {
     const rk_accel *tlas = s->tlas, *blas[LANES];
     const void *records[LANES], *outside[LANES], *nodes[LANES];
-    vf reach;
-    vi instance;
-    uint32_t going = 0;
-    RK_ROLLED_FOR (int i = 0; i < LANES; i++) {
-        const rk_instance_record *record = records[i] = tlas_record(tlas, st->refs[t[i].top]);
-        const tlas_ray *ray = outside[i] = tlas_ray_of(st, t[i]);
-        bool seen = record->visible & ray->mask;
-        blas[i] = seen ? rk_blas_of_entry(tlas, record->entry) : tlas;
-        going |= (uint32_t)(seen && blas_matters(s, blas[i])) << i;
-        nodes[i] = rk_nodes(blas[i]);
-        FLOAT_LANE(reach, i) = blas[i]->reach;
-        WORD_LANE(instance, i) = (uint32_t)(record - rk_instance_records(tlas));
+    RK_UNROLLED_FOR (int i = 0; i < LANES; i++) {
+        records[i] = tlas_record(tlas, st->refs[t[i].top]);
+        outside[i] = tlas_ray_of(st, t[i]);
     }
     vf record[16], box[8], rest[8];
     load_fields(record, records, 0);
     load_fields(record + 8, records, 32);
     load_fields(box, outside, 0);
     load_fields(rest, outside, sizeof(box_ray));
+    lane_loads reaches = {0}, kinds = {0}, refs = {0};
+    RK_UNROLLED_FOR (int i = 0; i < LANES; i++) {
+        const rk_instance_record *instance = records[i];
+        blas[i] = RK_RARELY(!instance->visible) ? tlas : rk_blas_of_entry(tlas, instance->entry);
+        nodes[i] = rk_nodes(blas[i]);
+        load_lane(&reaches, i, (const uint32_t *)&blas[i]->reach);
+        load_lane(&kinds, i, (const uint32_t *)&blas[i]->version);
+        load_lane(&refs, i, st->refs + t[i].top);
+    }
+    vf reach = (vf)loaded_lanes(&reaches);
+    vi instance = (loaded_lanes(&refs) - (int32_t)(tlas->leaves_at / 8)) >> 3;
+    vi wanted = vi_all((int32_t)s->wanted_kinds) >> (loaded_lanes(&kinds) >> 16 & 3) & 1;
+    uint32_t going = ALL_LANES ^ vm_bits(vi_equal((vi)record[15] & (vi)rest[3] & -wanted, vi_all(0)));
     ray_lanes world = {{box[0], box[1], box[2]}, box[3], {rest[0], rest[1], rest[2]}, box[7]};
     ray_lanes rays = rays_into_instances(&world, record);
     uint32_t aside = going & ~vm_bits(ordinary_lanes(&rays, reach));
@@ -274,7 +279,7 @@ RK_INLINE void visit_leaves(stream *st, const span *s, const ticket t[LANES], ui
     uint32_t found[LANES] = {0}, count = count_bits(live), met = 0, busy = 0;
     RK_ROLLED_FOR (uint32_t i = 0; i < count; i++) {
         rays[i] = blas_ray_of(st, t[i]);
-        leaves[i] = rk_leaf_at(kind.instanced ? rays[i]->blas : s->flat.blas, st->refs[t[i].top]);
+        leaves[i] = rk_leaf_at(blas_of(s, rays[i], kind), st->refs[t[i].top]);
     }
     RK_ROLLED_FOR (uint32_t i = 0; i < count; i++)
         RK_UNROLLED_FOR (uint32_t a = 0; a < 3; a++)
@@ -295,7 +300,7 @@ RK_INLINE void visit_leaves(stream *st, const span *s, const ticket t[LANES], ui
     }
     if (RK_RARELY(s->batch->options.intersect))
         for (uint32_t i = 0; i < count; i++)
-            busy |= (uint32_t)((kind.instanced ? rays[i]->blas : s->flat.blas)->kind == RK_KIND_BOXES) << i;
+            busy |= (uint32_t)(blas_of(s, rays[i], kind)->kind == RK_KIND_BOXES) << i;
 
     vi_store(next, vi_load(t) - 1);
     for (; busy; busy &= busy - 1) {
@@ -305,7 +310,8 @@ RK_INLINE void visit_leaves(stream *st, const span *s, const ticket t[LANES], ui
         if (kind.unordered && !s->has_rules && found[i] != triangles_at(&hits[i], RK_T_UNSURE))
             s->occluded[ray->index] = 1;
         else if (!kind.unordered && !s->has_rules && has_clear_winner(&hits[i], ray->box.limit, &triangle))
-            limit = accept_winner(s, ray->index, ray->instance, leaves[i], ref, &hits[i], triangle);
+            limit =
+                accept_winner(s, ray->index, ray->instance, blas_of(s, ray, kind), ref, &hits[i], triangle);
         else
             limit = offer_stream_leaf(s, ray, ref, &hits[i], found[i]);
         next[i].top = lower_limit(st, t[i], limit, kind);
@@ -348,13 +354,13 @@ RK_INLINE void trace_stream_as(stream *st, const span *s, const uint16_t *order,
         } else {
             const ticket *waiting = dequeue(queue, &live);
             if (longest == QUEUE_LEAVES)
-                visit_leaves(st, s, waiting, live, kind, next);
+                visit_leaves(st, s, opaque(waiting), live, kind, next);
             else if (!kind.instanced || longest == QUEUE_NODES)
-                vi_store(next, visit_nodes(st, s, waiting, false, kind));
+                vi_store(next, visit_nodes(st, s, opaque(waiting), false, kind));
             else if (longest == QUEUE_TLAS_NODES)
-                vi_store(next, visit_nodes(st, s, waiting, true, kind));
+                vi_store(next, visit_nodes(st, s, opaque(waiting), true, kind));
             else
-                vi_store(next, enter_instances(st, s, waiting, live, kind));
+                vi_store(next, enter_instances(st, s, opaque(waiting), live, kind));
         }
         /* One step late, so that the stack stores of that step have landed. */
         route(st, s, moved[turn ^ 1], were_live, kind);

@@ -1,8 +1,8 @@
 /* The rays that a stream has in flight: their slots, their stacks, and the queues in which they wait. */
 
 enum {
-    FLAT_SLOTS = 64,       /* more would overflow the first-level cache */
-    MAX_SLOTS = 8 * LANES, /* with instances there are twice as many queues to fill */
+    FLAT_SLOTS = 16 + 3 * LANES, /* more would overflow the first-level cache */
+    MAX_SLOTS = 6 * LANES,       /* with instances there are twice as many queues to fill */
     /* Both levels, and a row of junk past the top. An odd number of cache lines spreads them over the sets.
      */
     STACK_WORDS = 272,
@@ -38,7 +38,7 @@ typedef struct {
 
 /* A stack holds references, with 0 at the bottom. Those of the TLAS are marked by low bits that no reference
  * has, so that a ray needs no step to leave a BLAS. */
-enum { TLAS_MARK = 2, TLAS_NODE = TLAS_MARK, TLAS_INSTANCE = RK_REF_LEAF << 2 | TLAS_MARK };
+enum { TLAS_MARK = 2, MARK_BITS = 3 };
 
 /* A ray in a queue: where its stack's top is among all stacks, and 8 times its slot. */
 typedef struct {
@@ -71,6 +71,11 @@ RK_INLINE tlas_ray *tlas_ray_of(stream *st, ticket t)
     return (tlas_ray *)((uint64_t *)st->tlas_rays + t.slot8);
 }
 
+RK_INLINE const rk_accel *blas_of(const span *s, const blas_ray *ray, stream_kind kind)
+{
+    return kind.instanced ? ray->blas : s->flat.blas;
+}
+
 RK_INLINE uint32_t stack_bottom(ticket t)
 {
     return t.slot8 * (STACK_WORDS / 8);
@@ -78,7 +83,7 @@ RK_INLINE uint32_t stack_bottom(ticket t)
 
 RK_INLINE const void *tlas_record(const rk_accel *tlas, uint32_t marked_ref)
 {
-    return rk_bytes_at(tlas, 2 * (uint64_t)(marked_ref & ~7u));
+    return rk_bytes_at(tlas, 8 * (uint64_t)(marked_ref - TLAS_MARK));
 }
 
 RK_INLINE uint32_t queue_size(const ticket_queue *queue)
@@ -95,6 +100,15 @@ RK_INLINE void enqueue(ticket_queue *queue, uint32_t lanes, vi tickets)
         queue->tail -= queue->head;
         queue->head = 0;
     }
+}
+
+/* Hides a pointer's value from the compiler, which would otherwise start the work that steps have in common
+ * before it knows the step and spill all of it, or turn a choice that no processor can predict into a branch.
+ */
+RK_INLINE const void *opaque(const void *pointer)
+{
+    __asm__ volatile("" : "+r"(pointer));
+    return pointer;
 }
 
 /* Takes a ticket for each lane. If there are too few, the first is repeated and `live` tells which count. */
@@ -133,12 +147,9 @@ RK_INLINE void route(stream *st, const span *s, const ticket tickets[LANES], uin
         const uint32_t *top = st->refs + ((const volatile ticket *)tickets)[i].top;
         uint32_t ref = *(const volatile uint32_t *)top;
         load_lane(&tops, i, top);
-        uintptr_t address =
-            (uintptr_t)(kind.instanced ? blas_ray_of(st, tickets[i])->blas : flat) + 8 * (uint64_t)ref;
-        if (kind.instanced) {
-            uintptr_t in_tlas = -(uintptr_t)((ref & 3) == TLAS_MARK);
-            address = (address & ~in_tlas) | ((uintptr_t)tlas_record(tlas, ref) & in_tlas);
-        }
+        const rk_accel *tree = kind.instanced ? opaque(blas_ray_of(st, tickets[i])->blas) : flat;
+        tree = kind.instanced && (ref & MARK_BITS) == TLAS_MARK ? tlas : tree;
+        uintptr_t address = (uintptr_t)tree + 8 * (uint64_t)ref;
         RK_UNROLLED_FOR (int line = 0; line < 4; line++)
             __builtin_prefetch((const void *)(address + 64 * line));
     }
@@ -146,11 +157,12 @@ RK_INLINE void route(stream *st, const span *s, const ticket tickets[LANES], uin
     uint32_t idle = vm_bits(vi_equal(refs, vi_all(0))), leaves = vm_bits(vf_sign((vf)((vu)refs << 31)));
     uint32_t nodes = ~(idle | leaves);
     if (kind.instanced) {
-        uint32_t tlas_nodes = vm_bits(vi_equal(refs & 7, vi_all(TLAS_NODE)));
-        uint32_t instances = vm_bits(vi_equal(refs & 7, vi_all(TLAS_INSTANCE)));
-        enqueue(&st->queues[QUEUE_TLAS_NODES], live & tlas_nodes, all);
-        enqueue(&st->queues[QUEUE_INSTANCES], live & instances, all);
-        nodes &= ~(tlas_nodes | instances);
+        uint32_t in_tlas = vm_bits(vi_equal(refs & MARK_BITS, vi_all(TLAS_MARK)));
+        uint32_t among_nodes = vm_bits(vi_at_most(vi_all(RK_ROOT_REF), refs) &
+                                       vi_at_most(refs, vi_all((int32_t)(tlas->leaves_at / 8))));
+        enqueue(&st->queues[QUEUE_TLAS_NODES], live & in_tlas & among_nodes, all);
+        enqueue(&st->queues[QUEUE_INSTANCES], live & in_tlas & ~among_nodes, all);
+        nodes &= ~in_tlas;
     }
     enqueue(&st->queues[QUEUE_NODES], live & nodes, all);
     enqueue(&st->queues[QUEUE_LEAVES], live & leaves, all);

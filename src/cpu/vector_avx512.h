@@ -73,21 +73,32 @@ RK_INLINE vu signs_of_four(const vf v[4])
 
 /* Masked loads into four vectors, for short chains. A compiler would go through a general register. */
 typedef struct {
-    vi quarter[4];
+    vi first, second, third, fourth;
 } lane_loads;
+
+RK_INLINE vi load_into_lanes(vi v, vm lanes, const uint32_t *word)
+{
+    __asm__("vpbroadcastd %1, %0%{%2%}" : "+v"(v) : "m"(*word), "Yk"(lanes));
+    return v;
+}
 
 RK_INLINE void load_lane(lane_loads *loads, int lane, const uint32_t *word)
 {
-    __asm__("vpbroadcastd %1, %0%{%2%}"
-            : "+v"(loads->quarter[lane / 4])
-            : "m"(*word), "Yk"((vm)(0x1111 << lane % 4)));
+    vm lanes = (vm)(0x1111 << lane % 4);
+    if (lane < 4)
+        loads->first = load_into_lanes(loads->first, lanes, word);
+    else if (lane < 8)
+        loads->second = load_into_lanes(loads->second, lanes, word);
+    else if (lane < 12)
+        loads->third = load_into_lanes(loads->third, lanes, word);
+    else
+        loads->fourth = load_into_lanes(loads->fourth, lanes, word);
 }
 
 RK_INLINE vi loaded_lanes(const lane_loads *loads)
 {
-    const vi *quarter = loads->quarter;
-    return vi_select(0xFF00, vi_select(0xF000, quarter[3], quarter[2]),
-                     vi_select(0xF0, quarter[1], quarter[0]));
+    return vi_select(0xFF00, vi_select(0xF000, loads->fourth, loads->third),
+                     vi_select(0xF0, loads->second, loads->first));
 }
 
 RK_INLINE void vi_store_chosen(void *to, uint32_t bits, vi v)
