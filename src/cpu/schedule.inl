@@ -14,7 +14,7 @@ _Static_assert(sizeof(span_workspace) <= RK_WORKSPACE_SIZE, "");
 
 /* A packet that costs less than the stream would banks the saving, up to a point. One that costs more than is
  * in the bank is followed by rays for the stream, each of which pays a little of the debt. */
-enum { MOST_SAVED = 100000, REPAID_PER_RAY = 8 * PARTS, FIRST_PACKET = 64 };
+enum { MOST_SAVED = 25000, REPAID_PER_RAY = 8 * PARTS, FIRST_PACKET = 64 };
 
 /* Within about 11 degrees. */
 RK_INLINE bool run_alike(const rk_ray *a, const rk_ray *b)
