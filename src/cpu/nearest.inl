@@ -59,70 +59,83 @@ RK_INLINE void search_leaf(nearest_search *search, const rk_place *place, const 
     noted->ref = ref;
 }
 
-/* The slots that may hold something within the squared bound, with their squared distances. */
-RK_INLINE uint32_t slots_within(const rk_point_view *view, const rk_node *node, float bound, vf *distances)
+/* A node on the way down. A key is the bits of a slot's squared distance, with the slot in the lowest 3.
+ * Picking the least each time beats sorting, whose branches cannot be guessed. */
+typedef struct {
+    vi keys;
+    const rk_node *node;
+} open_node;
+
+enum { SLOT_BITS = RK_NODE_SLOTS - 1, NO_KEY = INT32_MAX };
+
+typedef struct {
+    const rk_accel *tree;
+    const rk_point_view *view;
+    open_node *path;
+    size_t depth;
+} near_walk;
+
+RK_INLINE vi slot_keys(const rk_point_view *view, const rk_node *node)
 {
-    *distances = squared_box_distances(view, &node->boxes);
+    vi keys = ((vi)squared_box_distances(view, &node->boxes) & ~SLOT_BITS) | (LANE_NUMBERS & SLOT_BITS);
     vm unused = vi_equal((vi)load_rows(node->child, node->child), vi_all(RK_EMPTY_REF));
-    uint32_t slots = vm_bits(vf_at_most(*distances, vf_all(bound)) & ~unused) & 0xFF;
-    for (uint32_t left = RK_RARELY(view->sheared) ? slots : 0; left; left &= left - 1) {
-        uint32_t slot = lowest_bit(left);
-        float distance = rk_sheared_box_distance(view, &node->boxes, slot);
-        FLOAT_LANE(*distances, slot) = RK_MAX(FLOAT_LANE(*distances, slot), distance * distance);
-        slots ^= (uint32_t)(distance * distance > bound) << slot;
-    }
-    return slots;
+    return vi_select(unused, vi_all(NO_KEY), keys);
+}
+
+RK_INLINE near_walk start_near_walk(const rk_accel *tree, const rk_point_view *view, open_node *path)
+{
+    path[0] = (open_node){slot_keys(view, rk_nodes(tree)), rk_nodes(tree)};
+    return (near_walk){tree, view, path, 0};
 }
 
 /* The next leaf or instance that may hold something within the limit, or 0. */
-RK_INLINE uint32_t next_near_leaf(const rk_accel *tree, const rk_point_view *view, rk_waiting **top,
-                                  float limit)
+RK_INLINE uint32_t next_near_leaf(near_walk *walk, float limit)
 {
-    float bound = rk_squared_bound(view, limit);
-    for (;;) {
-        do
-            --*top;
-        while ((*top)->entry > (int32_t)rk_float_bits(bound));
-        uint32_t ref = (*top)->ref;
-        if (!ref)
-            return 0;
-        for (;;) {
-            if (ref & RK_REF_LEAF)
-                return ref;
-            const rk_node *node = rk_node_at(tree, ref);
-            vf distances[PARTS];
-            uint32_t slots = slots_within(view, node, bound, distances);
-            if (!slots)
-                break;
-            ref = descend(tree, node, (const int32_t *)distances, slots, (walk_kind){0}, top);
+    float bound = rk_squared_bound(walk->view, limit);
+    vi most = vi_all((int32_t)rk_float_bits(bound) | SLOT_BITS);
+    for (open_node now = walk->path[walk->depth];;) {
+        if (!vm_bits(vi_at_most(now.keys, most))) {
+            if (!walk->depth)
+                return 0;
+            now = walk->path[--walk->depth];
+            continue;
         }
+        vi least = now.keys;
+        RK_UNROLLED_FOR (int step = 1; step < RK_NODE_SLOTS; step *= 2)
+            least = vi_min(least, (vi)shuffle_rows((vf)least, LANE_NUMBERS ^ step));
+        uint32_t slot = (uint32_t)least[0] & SLOT_BITS, ref = now.node->child[slot];
+        now.keys = vi_select(vi_equal(now.keys, least), vi_all(NO_KEY), now.keys);
+        if (RK_RARELY(walk->view->sheared) &&
+            rk_sheared_box_is_beyond(walk->view, &now.node->boxes, slot, bound))
+            continue;
+        walk->path[walk->depth] = now;
+        __builtin_prefetch(rk_bytes_at(rk_node_at(walk->tree, ref), 64));
+        __builtin_prefetch(rk_bytes_at(rk_node_at(walk->tree, ref), 128));
+        if (ref & RK_REF_LEAF)
+            return ref;
+        walk->depth++;
+        now.node = rk_node_at(walk->tree, ref);
+        now.keys = slot_keys(walk->view, now.node);
     }
 }
 
 static void search_mesh(nearest_search *search, const rk_place *place, const rk_point_view *view)
 {
-    if (place->blas->kind != RK_KIND_TRIANGLES)
-        return;
-    rk_waiting stack[RK_STACK_ENTRIES(RK_MAX_BLAS_DEPTH)];
-    uint32_t depth, ref;
-    rk_start_walk(stack, &depth);
-    rk_waiting *top = stack + depth;
-    while ((ref = next_near_leaf(place->blas, view, &top, search->limit)))
+    open_node path[RK_MAX_BLAS_DEPTH];
+    near_walk walk = start_near_walk(place->blas, view, path);
+    for (uint32_t ref; (ref = next_near_leaf(&walk, search->limit));)
         search_leaf(search, place, view, ref);
 }
 
 static void search_instances(nearest_search *search, const rk_point_view *view)
 {
     const rk_accel *root = search->root;
-    rk_waiting stack[RK_STACK_ENTRIES(RK_MAX_TLAS_DEPTH)];
-    uint32_t depth, ref;
-    rk_start_walk(stack, &depth);
-    rk_waiting *top = stack + depth;
-    while ((ref = next_near_leaf(root, view, &top, search->limit))) {
-        const rk_instance_record *record = rk_instance_at(root, ref);
-        if (!(record->visible & search->query->mask))
+    open_node path[RK_MAX_TLAS_DEPTH];
+    near_walk walk = start_near_walk(root, view, path);
+    for (uint32_t ref; (ref = next_near_leaf(&walk, search->limit));) {
+        rk_place place;
+        if (!rk_place_to_search(root, rk_instance_at(root, ref), search->query->mask, &place))
             continue;
-        rk_place place = rk_place_of(root, (uint32_t)(record - rk_instance_records(root)));
         rk_point_view inside = rk_instance_view(root, &place, search->query->point, search->zoom);
         search_mesh(search, &place, &inside);
     }

@@ -109,7 +109,7 @@ RK_INLINE void bound_triangles(const rk_leaf *leaf, const leaf_vertices *seen, f
             RK_UNROLLED_FOR (int a = 0; a < 3; a++)
                 corner[c][a] = look_up(seen->row[a], words >> 4 * c);
         distance_lanes estimate = estimate_distances(corner);
-        vm live = vm_from_bits(low_bits(leaf->count) >> LANES * part);
+        vm live = triangles_present(leaf, part);
         vf error = estimate.size * tolerance;
         least[part] = vf_select(live, estimate.distance - error, vf_all(INFINITY));
         most[part] = vf_select(live, estimate.distance + error, vf_all(INFINITY));

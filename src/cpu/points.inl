@@ -28,8 +28,9 @@ static uint32_t automatic_interior(rk_point_call *call, uint32_t mask)
 
 static bool is_inside(rk_point_call *call, const rk_point_query *query)
 {
-    uint32_t interiors = rk_survey_point(call->batch->root, query->narrow, query->mask, count_crossings);
     uint32_t asked = call->batch->options.interior;
+    uint32_t interiors =
+        rk_survey_point(call->batch->root, query->narrow, query->mask, asked, count_crossings);
     return interiors >> (rk_needs_probes(interiors, asked) ? automatic_interior(call, query->mask) : asked) &
            1;
 }

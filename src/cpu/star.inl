@@ -1,13 +1,5 @@
 /* Counting the crossings of a star's six rays (format/interior.h) in one BLAS. */
 
-/* A split triangle's crossing counts in just one of its leaves. */
-RK_INLINE bool counts_here(const rk_accel *blas, uint32_t ref, uint32_t triangle, const rk_ray *ray, float t)
-{
-    const rk_leaf *leaf = rk_leaf_at(blas, ref);
-    return !(leaf->id_base & RK_LEAF_HAS_SPLITS) ||
-           rk_leaf_owns_crossing(blas, ref, rk_leaf_id(leaf, triangle), *ray, t);
-}
-
 RK_INLINE void count_ray_as(const rk_accel *blas, const rk_ray *ray, uint32_t number, walk_kind kind,
                             rk_tally *tally)
 {
@@ -24,14 +16,16 @@ RK_INLINE void count_ray_as(const rk_accel *blas, const rk_ray *ray, uint32_t nu
         rk_crossing crossing;
         uint32_t pending = test_leaf_alone(leaf, &shear, 0, FLT_MAX, kind, &hits);
         while (next_crossing(leaf, &hits, &pending, &shear, 0, FLT_MAX, &triangle, &crossing))
-            if (counts_here(blas, ref, triangle, ray, crossing.t))
-                rk_tally_crossing(tally, number, crossing.front);
+            if (!(leaf->id_base & RK_LEAF_HAS_SPLITS) ||
+                rk_leaf_owns_crossing(blas, ref, rk_leaf_id(leaf, triangle), *ray, crossing.t))
+                rk_tally_crossing(tally, number, crossing.t, crossing.front);
     }
 }
 
+/* For any star, but slow. */
 static rk_tally count_ray_by_ray(const rk_accel *blas, const rk_star *star)
 {
-    rk_tally tally = {{0}, 0};
+    rk_tally tally = {{0}, {0}};
     for (uint32_t k = 0; k < RK_STAR_RAYS; k++) {
         rk_ray ray = rk_star_ray(star, k);
         if (!(star->lines >> k % 3 & 1))
@@ -44,113 +38,163 @@ static rk_tally count_ray_by_ray(const rk_accel *blas, const rk_star *star)
     return tally;
 }
 
-/* Lines along the BLAS's own axes need no shear and no distances, and share one walk. */
+/* The usual way: a ray and its opposite are one line, and nothing that it enters can be skipped. So visits
+ * wait in queues, in no order, where the processor can overlap them and has no branch to guess. */
 
-enum { LEAF_LIST_ROOM = 64 };
+enum { QUEUE_ROOM = 128, MAX_SPLIT_CROSSINGS = 128 };
 
 typedef struct {
-    uint32_t count, refs[LEAF_LIST_ROOM + 2 * LANES];
-} leaf_list;
+    vf slope[3][PARTS]; /* for entries, and then for negated exits */
+    plane_order order[3];
+    rk_shear shear;
+} star_line;
 
-static void count_one_by_one(const rk_accel *blas, const rk_star *star, uint32_t line, uint32_t ref,
-                             uint32_t triangles, rk_tally *tally)
+typedef struct {
+    uint32_t refs[QUEUE_ROOM + RK_STACK_ENTRIES(RK_MAX_BLAS_DEPTH) + 2 * LANES];
+    uint32_t lines[QUEUE_ROOM + RK_STACK_ENTRIES(RK_MAX_BLAS_DEPTH) + 2 * LANES];
+} line_queue;
+
+typedef struct {
+    const rk_accel *blas;
+    star_line lines[3];
+    line_queue leaves;
+    rk_tally tally;
+    uint32_t split_count; /* past MAX_SPLIT_CROSSINGS, the tally is wrong */
+    uint32_t split_crossings[MAX_SPLIT_CROSSINGS + LANES];
+} line_count;
+
+RK_INLINE void start_line(star_line *line, const float origin[3], const float direction[3])
 {
-    rk_shear shear = rk_make_shear(star->origin, star->direction[line]);
-    for (; triangles; triangles &= triangles - 1) {
-        rk_triangle corners = rk_leaf_triangle(rk_leaf_at(blas, ref), lowest_bit(triangles));
-        rk_crossing crossing = rk_test_triangle(&shear, &corners);
-        bool backwards = crossing.t < 0;
-        rk_ray ray = rk_star_ray(star, line + 3 * backwards);
-        if (fabsf(crossing.t) > 0 && counts_here(blas, ref, lowest_bit(triangles), &ray, fabsf(crossing.t)))
-            rk_tally_crossing(tally, line + 3 * backwards, crossing.front != backwards);
+    line->shear = rk_make_shear(origin, direction);
+    RK_UNROLLED_FOR (int a = 0; a < 3; a++) {
+        line->order[a] = order_planes(a, signbit(direction[a]));
+        RK_UNROLLED_FOR (int part = 0; part < PARTS; part++)
+            line->slope[a][part] = reciprocal(vf_all(direction[a])) * entry_or_exit(part, 1, -1);
     }
 }
 
-RK_INLINE void count_in_leaf(const rk_accel *blas, const rk_star *star, uint32_t line, uint32_t ref,
-                             rk_tally *tally)
+RK_INLINE uint32_t slots_on_line(const star_line *line, const vf origin[3], const rk_box_grid *grid)
 {
-    const rk_leaf *leaf = rk_leaf_at(blas, ref);
-    leaf_vertices vertices;
-    RK_UNROLLED_FOR (uint32_t k = 0; k < 3; k++) {
-        uint32_t axis = (line + 1 + k) % 3;
-        load_relative_row(vertices.row[k], leaf, axis, star->origin[axis]);
-    }
-    uint32_t hit = 0, unsure = 0, backwards = 0, front = 0;
+    vf bounds[PARTS];
     RK_UNROLLED_FOR (int part = 0; part < PARTS; part++) {
-        vi words = leaf_words(leaf, part);
-        vf corner[3][3];
-        RK_UNROLLED_FOR (int k = 0; k < 3; k++)
-            RK_UNROLLED_FOR (int c = 0; c < 3; c++)
-                corner[k][c] = look_up(vertices.row[k], words >> 4 * c);
-        vm live = vm_from_bits(low_bits(leaf->count) >> LANES * part);
-        edge_lanes edges = test_edges(corner[0], corner[1]);
-        crossing_lanes c =
-            test_depths(live, &edges, corner[2], vf_all(1), vf_all(-INFINITY), vf_all(INFINITY));
-        hit |= vm_bits(c.hit & vf_below(vf_all(0), vf_abs(c.t))) << LANES * part;
-        unsure |= vm_bits(c.unsure) << LANES * part;
-        backwards |= vm_bits(vf_sign(c.t)) << LANES * part;
-        front |= vm_bits(vf_sign(c.sum)) << LANES * part;
-    }
-    unsure |= leaf->id_base & RK_LEAF_HAS_SPLITS ? hit : 0;
-    hit &= ~unsure;
-    uint32_t ahead = hit & ~backwards, behind = hit & backwards;
-    tally->winding[line] += (int32_t)(count_bits(ahead & ~front) - count_bits(ahead & front));
-    tally->winding[line + 3] += (int32_t)(count_bits(behind & front) - count_bits(behind & ~front));
-    tally->lines_met |= (uint32_t)(hit != 0) << line;
-    if (RK_RARELY(unsure))
-        count_one_by_one(blas, star, line, ref, unsure, tally);
-}
-
-static void count_in_leaves(const rk_accel *blas, const rk_star *star, leaf_list lists[3], rk_tally *tally)
-{
-    for (uint32_t line = 0; line < 3; line++) {
-        for (uint32_t i = 0; i < lists[line].count; i++)
-            count_in_leaf(blas, star, line, lists[line].refs[i], tally);
-        lists[line].count = 0;
-    }
-}
-
-RK_INLINE uint32_t slots_around(const rk_box_grid *grid, int axis, float point)
-{
-    uint32_t sides = 0;
-    RK_UNROLLED_FOR (int part = 0; part < PARTS; part++)
-        sides |= vm_bits(vf_at_most(outside_planes(grid, axis, part, point, 1), vf_all(0))) << LANES * part;
-    return sides & sides >> 8;
-}
-
-static rk_tally count_along_axes(const rk_accel *blas, const rk_star *star)
-{
-    rk_tally tally = {{0}, 0};
-    leaf_list lists[3];
-    lists[0].count = lists[1].count = lists[2].count = 0;
-    uint32_t stack[RK_STACK_ENTRIES(RK_MAX_BLAS_DEPTH) + LANES], depth = 1;
-    stack[0] = RK_ROOT_REF;
-    while (depth) {
-        const rk_node *node = rk_node_at(blas, stack[--depth]);
-        vi children = (vi)load_rows(node->child, node->child);
-        uint32_t leaves = vm_bits(vf_sign((vf)((vu)children << 31))), around[3], crossed = 0;
+        vf t[3];
         RK_UNROLLED_FOR (int a = 0; a < 3; a++)
-            around[a] = slots_around(&node->boxes, a, star->origin[a]);
-        RK_UNROLLED_FOR (int line = 0; line < 3; line++) {
-            uint32_t slots = around[(line + 1) % 3] & around[(line + 2) % 3];
-            vi_store_chosen(lists[line].refs + lists[line].count, slots & leaves, children);
-            lists[line].count += count_bits(slots & leaves);
-            crossed |= slots;
-        }
-        vi_store_chosen(stack + depth, crossed & ~leaves, children);
-        depth += count_bits(crossed & ~leaves);
-        if (RK_RARELY((lists[0].count | lists[1].count | lists[2].count) >= LEAF_LIST_ROOM))
-            count_in_leaves(blas, star, lists, &tally);
+            t[a] = line->slope[a][part] * vf_madd(grid_planes(grid, a, line->order[a], part),
+                                                  cell_sizes(vi_all((int32_t)grid->cells), a),
+                                                  grid->origin[a] - origin[a]);
+        vf bound = vf_max(t[0], vf_max(t[1], t[2]));
+        bounds[part] = vf_madd(vf_abs(bound), vf_all(1 - RK_STRETCH), bound);
     }
-    count_in_leaves(blas, star, lists, &tally);
-    return tally;
+    return slots_entered(bounds);
+}
+
+/* Whether the line has not yet crossed this triangle in another leaf. */
+RK_INLINE bool is_first_crossing(line_count *count, uint32_t line, uint32_t id)
+{
+    uint32_t key = 3 * id + line, known = RK_MIN(count->split_count, MAX_SPLIT_CROSSINGS), matches = 0;
+    vi_store(count->split_crossings + known, vi_all(-1));
+    for (uint32_t i = 0; i <= known; i += LANES)
+        matches |= vm_bits(vi_equal(vi_load(count->split_crossings + i), vi_all((int32_t)key)));
+    count->split_crossings[known] = key;
+    count->split_count += !matches;
+    return !matches;
+}
+
+/* Leaves in hits->sum only its sign. Returns the triangles among `unsure` that are not crossed. */
+static uint32_t settle_unsure(const rk_leaf *leaf, const rk_shear *shear, uint32_t unsure, rk_leaf_hits *hits)
+{
+    uint32_t missed = 0;
+    for (; unsure; unsure &= unsure - 1) {
+        uint32_t i = lowest_bit(unsure);
+        rk_triangle corners = rk_leaf_triangle(leaf, i);
+        rk_crossing crossing = rk_test_triangle(shear, &corners);
+        bool crossed = fabsf(crossing.t) > 0;
+        hits->t[i] = crossed ? rk_float_bits(crossing.t) : RK_T_MISS;
+        hits->sum[i] = crossing.front ? -shear->z : shear->z;
+        missed |= (uint32_t)!crossed << i;
+    }
+    return missed;
+}
+
+RK_INLINE void count_in_leaf(line_count *count, uint32_t line, const rk_leaf *leaf)
+{
+    star_line *along = &count->lines[line];
+    rk_leaf_hits hits;
+    uint32_t crossed =
+        test_leaf_alone(leaf, &along->shear, -INFINITY, INFINITY, (walk_kind){.ordinary = true}, &hits);
+    uint32_t unsure = triangles_at(&hits, RK_T_UNSURE) | triangles_at(&hits, rk_float_bits(-0.0f));
+    if (RK_RARELY(unsure))
+        crossed ^= settle_unsure(leaf, &along->shear, unsure, &hits);
+    for (uint32_t left = leaf->id_base & RK_LEAF_HAS_SPLITS ? crossed : 0; left; left &= left - 1)
+        crossed ^= (uint32_t)!is_first_crossing(count, line, rk_leaf_id(leaf, lowest_bit(left)))
+                   << lowest_bit(left);
+    uint32_t behind = 0, back = 0, farness[RK_LEAF_TRIANGLES];
+    RK_UNROLLED_FOR (int part = 0; part < PARTS; part++) {
+        vu t = (vu)vi_load(hits.t + LANES * part);
+        vu is_back = ~(t ^ (vu)vi_load(hits.sum + LANES * part) ^ rk_float_bits(along->shear.z));
+        behind |= vm_bits(vf_sign((vf)t)) << LANES * part;
+        back |= vm_bits(vf_sign((vf)is_back)) << LANES * part;
+        vi_store(farness + LANES * part, (vi)(t << 1 | is_back >> 31));
+    }
+    uint32_t nearest = ~least_word(farness) & -(uint32_t)(crossed != 0);
+    count->tally.nearest[line] = RK_MAX(count->tally.nearest[line], nearest);
+    uint32_t ahead = crossed & ~behind;
+    behind &= crossed;
+    count->tally.winding[line] += (int32_t)(2 * count_bits(ahead & back) - count_bits(ahead));
+    count->tally.winding[line + 3] += (int32_t)(2 * count_bits(behind & back) - count_bits(behind));
+}
+
+static void count_in_leaves(line_count *count, size_t leaf_count)
+{
+    for (size_t i = 0; i < leaf_count; i++)
+        count_in_leaf(count, count->leaves.lines[i], rk_leaf_at(count->blas, count->leaves.refs[i]));
+}
+
+RK_INLINE uint32_t leaves_among(vi refs)
+{
+    return vm_bits(vf_sign((vf)((vu)refs << 31)));
+}
+
+/* Returns the queue's new end. */
+RK_INLINE size_t enqueue(line_queue *queue, size_t end, vi refs, uint32_t slots, uint32_t line)
+{
+    vi_store_chosen(queue->refs + end, slots, refs);
+    vi_store(queue->lines + end, vi_all((int32_t)line));
+    return end + count_bits(slots);
 }
 
 static rk_tally count_crossings(const rk_accel *blas, const rk_star *star)
 {
-    bool along_axes = rk_ray_is_ordinary(star->origin, star->direction[0], blas->reach);
-    RK_UNROLLED_FOR (int k = 0; k < 3; k++)
-        RK_UNROLLED_FOR (int a = 0; a < 3; a++)
-            along_axes &= star->direction[k][a] == (float)(a == k);
-    return along_axes ? count_along_axes(blas, star) : count_ray_by_ray(blas, star);
+    line_count count;
+    count.blas = blas;
+    count.tally = (rk_tally){{0}, {0}};
+    count.split_count = 0;
+    line_queue nodes;
+    size_t next = 0, end = 0, leaf_count = 0;
+    for (uint32_t left = star->lines; left; left &= left - 1) {
+        uint32_t line = lowest_bit(left);
+        if (RK_RARELY(!rk_ray_is_ordinary(star->origin, star->direction[line], blas->reach)))
+            return count_ray_by_ray(blas, star);
+        start_line(&count.lines[line], star->origin, star->direction[line]);
+        nodes.refs[end] = RK_ROOT_REF;
+        nodes.lines[end++] = line;
+    }
+    const vf origin[3] = {vf_all(star->origin[0]), vf_all(star->origin[1]), vf_all(star->origin[2])};
+    while (next < end) {
+        /* A full queue serves as a stack, which the tree's depth bounds. */
+        size_t at = RK_RARELY(end > QUEUE_ROOM) ? --end : next++;
+        uint32_t line = nodes.lines[at];
+        const rk_node *node = rk_node_at(blas, nodes.refs[at]);
+        vi children = (vi)load_rows(node->child, node->child);
+        uint32_t slots = slots_on_line(&count.lines[line], origin, &node->boxes),
+                 leaves = leaves_among(children);
+        end = enqueue(&nodes, end, children, slots & ~leaves, line);
+        leaf_count = enqueue(&count.leaves, leaf_count, children, slots & leaves, line);
+        if (RK_RARELY(leaf_count > QUEUE_ROOM)) {
+            count_in_leaves(&count, leaf_count);
+            leaf_count = 0;
+        }
+    }
+    count_in_leaves(&count, leaf_count);
+    return RK_RARELY(count.split_count > MAX_SPLIT_CROSSINGS) ? count_ray_by_ray(blas, star) : count.tally;
 }

@@ -5,7 +5,7 @@
 #ifndef RK_FORMAT_INTERIOR_H
 #define RK_FORMAT_INTERIOR_H
 
-#include "format/batch.h"
+#include "format/point_view.h"
 #include "raykiln/points.h"
 
 /* Ray k runs along line k, and ray k + 3 against it. Sets of rays and of lines are bits. */
@@ -18,7 +18,7 @@ typedef struct rk_star {
 
 typedef struct rk_tally {
     int32_t winding[RK_STAR_RAYS]; /* crossings of back faces, less those of front faces */
-    uint32_t lines_met;
+    uint32_t nearest[3];           /* on each line: the greatest rk_nearness, or 0 if it meets nothing */
 } rk_tally;
 
 /* What a back end provides. The star is in the BLAS's space. */
@@ -34,17 +34,24 @@ RK_SHARED rk_ray rk_star_ray(const rk_star *star, uint32_t k)
     return ray;
 }
 
-RK_SHARED void rk_tally_crossing(rk_tally *tally, uint32_t ray, bool front)
+/* Odd for a front face. */
+RK_SHARED uint32_t rk_nearness(float t, bool front)
+{
+    return ~(rk_float_bits(t) << 1 | !front);
+}
+
+RK_SHARED void rk_tally_crossing(rk_tally *tally, uint32_t ray, float t, bool front)
 {
     tally->winding[ray] += front ? -1 : 1;
-    tally->lines_met |= 1u << ray % 3;
+    tally->nearest[ray % 3] = RK_MAX(tally->nearest[ray % 3], rk_nearness(t, front));
 }
 
 RK_SHARED void rk_add_tally(rk_tally *sum, const rk_tally *tally)
 {
-    RK_UNROLLED_FOR (int k = 0; k < RK_STAR_RAYS; k++)
+    RK_UNROLLED_FOR (int k = 0; k < RK_STAR_RAYS; k++) {
         sum->winding[k] += tally->winding[k];
-    sum->lines_met |= tally->lines_met;
+        sum->nearest[k % 3] = RK_MAX(sum->nearest[k % 3], tally->nearest[k % 3]);
+    }
 }
 
 /* The rays that cross an odd number of faces, more backs than fronts, and more fronts than backs. */
@@ -80,88 +87,117 @@ typedef struct rk_star_walk {
     const rk_accel *root;
     float point[3];
     uint32_t mask, count;
-    uint32_t refs[7 * RK_MAX_TLAS_DEPTH + 2];
+    uint32_t refs[7 * RK_MAX_TLAS_DEPTH + 2]; /* RK_REF_LEAF alone stands for the only place that there is */
     uint8_t lines[7 * RK_MAX_TLAS_DEPTH + 2];
 
     rk_place place; /* the one that it has reached */
     uint32_t place_lines;
 } rk_star_walk;
 
-RK_SHARED void rk_start_star_walk(rk_star_walk *walk, const rk_accel *root, const float point[3],
-                                  uint32_t mask)
+/* The lines through a point that meet a box. */
+RK_SHARED uint32_t rk_lines_meeting(const rk_box *box, const float point[3])
 {
+    uint32_t around[3];
+    RK_UNROLLED_FOR (int a = 0; a < 3; a++)
+        around[a] = (uint32_t)(point[a] >= box->min[a]) & (uint32_t)(point[a] <= box->max[a]);
+    return (around[1] & around[2]) | (around[2] & around[0]) << 1 | (around[0] & around[1]) << 2;
+}
+
+RK_SHARED void rk_start_star_walk(rk_star_walk *walk, const rk_accel *root, const float point[3],
+                                  uint32_t mask, uint32_t lines)
+{
+    const rk_accel *tree = rk_tree_to_search(root, mask);
+    bool is_flat = tree && tree->kind != RK_KIND_INSTANCES;
+    lines &= is_flat ? rk_lines_meeting(&tree->bounds, point) : lines;
     walk->root = root;
     for (int a = 0; a < 3; a++)
         walk->point[a] = point[a];
     walk->mask = mask;
-    walk->count = 1;
-    walk->refs[0] = RK_ROOT_REF;
-    walk->lines[0] = RK_ALL_STAR_LINES;
+    walk->count = tree && lines;
+    walk->refs[0] = is_flat ? (uint32_t)RK_REF_LEAF : (uint32_t)RK_ROOT_REF;
+    walk->lines[0] = (uint8_t)lines;
 }
 
-RK_SHARED void rk_star_walk_children(rk_star_walk *walk, const rk_node *node)
+/* The top bit of each byte says whether that byte of `a` is at least that of `b`. */
+RK_SHARED uint64_t rk_bytes_at_least(uint64_t a, uint64_t b)
 {
-    const rk_box_grid *grid = &node->boxes;
-    float pad = rk_skew_pad(grid, walk->point, walk->root->skew), low[3], high[3];
-    RK_UNROLLED_FOR (int a = 0; a < 3; a++) {
-        float offset = walk->point[a] - grid->origin[a], cell = rk_cell_size(grid->cells, a);
-        low[a] = (offset - pad) / cell;
-        high[a] = (offset + pad) / cell;
+    const uint64_t tops = UINT64_C(0x8080808080808080);
+    return ((a & ~b) | (~(a ^ b) & ((a | tops) - (b & ~tops)))) & tops;
+}
+
+/* A byte for each slot, with its top bit set if the box lies around the point on this axis. */
+RK_SHARED uint64_t rk_slots_around(const rk_box_grid *grid, int axis, float point, float pad)
+{
+    const uint64_t ones = UINT64_C(0x0101010101010101), *planes = (const uint64_t *)grid->q[axis];
+    float offset = point - grid->origin[axis], cell = rk_cell_size(grid->cells, axis);
+    float low = (offset - pad) / cell, high = (offset + pad) / cell;
+    if (!(high >= 0 && low < 255))
+        return 0;
+    uint64_t highest_low = (uint32_t)RK_MIN(high, 255), lowest_high = (uint32_t)RK_MAX(low + 1, 0);
+    return rk_bytes_at_least(ones * highest_low, planes[0]) &
+           rk_bytes_at_least(planes[1], ones * RK_MIN(lowest_high, 255));
+}
+
+RK_SHARED void rk_star_walk_children(rk_star_walk *walk, const rk_node *node, uint32_t wanted)
+{
+    float pad = rk_skew_pad(&node->boxes, walk->point, walk->root->skew);
+    uint64_t around[3];
+    RK_UNROLLED_FOR (int a = 0; a < 3; a++)
+        around[a] = rk_slots_around(&node->boxes, a, walk->point[a], pad);
+    uint64_t lines =
+        (around[1] & around[2]) >> 7 | (around[2] & around[0]) >> 6 | (around[0] & around[1]) >> 5;
+    uint32_t count = walk->count;
+    for (int slot = 0; slot < RK_NODE_SLOTS; slot++, lines >>= 8) {
+        walk->refs[count] = node->child[slot];
+        walk->lines[count] = (uint8_t)(lines & wanted);
+        count += (lines & wanted) != 0;
     }
-    for (int slot = 0; slot < RK_NODE_SLOTS; slot++) {
-        uint32_t in[3];
-        RK_UNROLLED_FOR (int a = 0; a < 3; a++)
-            in[a] = (uint32_t)(grid->q[a][0][slot] <= high[a]) & (uint32_t)(grid->q[a][1][slot] >= low[a]);
-        uint32_t lines = (in[1] & in[2]) | (in[2] & in[0]) << 1 | (in[0] & in[1]) << 2;
-        walk->refs[walk->count] = node->child[slot];
-        walk->lines[walk->count] = (uint8_t)lines;
-        walk->count += lines != 0;
-    }
+    walk->count = count;
 }
 
 /* False when none is left. */
 RK_SHARED bool rk_star_walk_next(rk_star_walk *walk)
 {
     const rk_accel *root = walk->root;
-    bool alone = root->kind != RK_KIND_INSTANCES || root->item_count == 1;
     while (walk->count) {
         uint32_t ref = walk->refs[--walk->count];
         walk->place_lines = walk->lines[walk->count];
-        if (!alone && !(ref & RK_REF_LEAF)) {
-            rk_star_walk_children(walk, rk_node_at(root, ref));
-            continue;
+        if (ref == RK_REF_LEAF) {
+            walk->place = rk_place_of(root, 0);
+            return true;
         }
-        const rk_instance_record *first = rk_instance_records(root);
-        const rk_instance_record *record = alone ? first : rk_instance_at(root, ref);
-        if (root->kind == RK_KIND_INSTANCES && !(record->visible & walk->mask))
-            continue;
-        walk->place = rk_place_of(root, (uint32_t)(record - first));
-        if (walk->place.blas->kind == RK_KIND_TRIANGLES)
+        if (!(ref & RK_REF_LEAF))
+            rk_star_walk_children(walk, rk_node_at(root, ref), walk->place_lines);
+        else if (rk_place_to_search(root, rk_instance_at(root, ref), walk->mask, &walk->place))
             return true;
     }
     return false;
 }
 
-/* Sends the rays through the instance that the walk has reached: along the axes, or in three other lines. */
+/* Sends the rays through the instance that the walk has reached: along the world's axes, or along three lines
+ * that are oblique in the BLAS. */
 RK_SHARED rk_tally rk_tally_instance(const rk_star_walk *walk, bool oblique, rk_count_crossings count)
 {
     const float turned[3][3] = {{0.67f, 0.61f, -0.41f}, {-0.37f, 0.73f, 0.59f}, {0.71f, -0.29f, 0.65f}};
     rk_star star;
     star.lines = oblique ? (uint32_t)RK_ALL_STAR_LINES : walk->place_lines;
-    RK_UNROLLED_FOR (int k = 0; k < 3; k++) {
-        rk_ray ray = {{walk->point[0], walk->point[1], walk->point[2]}, 0, {0}, 0};
-        RK_UNROLLED_FOR (int a = 0; a < 3; a++)
-            ray.direction[a] = oblique ? turned[k][a] : (float)(a == k);
-        ray = rk_ray_in_place(&walk->place, &ray);
-        RK_UNROLLED_FOR (int a = 0; a < 3; a++) {
-            star.origin[a] = ray.origin[a];
-            star.direction[k][a] = ray.direction[a];
-        }
+    const rk_instance_record *record = walk->place.record;
+    rk_ray ray = {{walk->point[0], walk->point[1], walk->point[2]}, 0, {0}, 0};
+    ray = rk_ray_in_place(&walk->place, &ray);
+    RK_UNROLLED_FOR (int a = 0; a < 3; a++) {
+        star.origin[a] = ray.origin[a];
+        RK_UNROLLED_FOR (int k = 0; k < 3; k++)
+            star.direction[k][a] = record ? record->inverse[a][k] : (float)(a == k);
     }
+    if (oblique)
+        memcpy(star.direction, turned, sizeof turned);
     rk_tally tally = count(walk->place.blas, &star);
     if (!rk_faces_front(rk_place_flags(&walk->place), true))
-        for (int k = 0; k < RK_STAR_RAYS; k++)
+        for (int k = 0; k < 3; k++) {
             tally.winding[k] = -tally.winding[k];
+            tally.winding[k + 3] = -tally.winding[k + 3];
+            tally.nearest[k] ^= tally.nearest[k] != 0;
+        }
     return tally;
 }
 
@@ -187,15 +223,61 @@ RK_SHARED bool rk_is_in_overlap(const rk_star_walk *walk, rk_votes votes, rk_cou
     return more.behind == votes.behind && more.ahead == votes.ahead;
 }
 
+/* The line that is shortest within the scene's bounds. */
+RK_SHARED uint32_t rk_first_line(const rk_accel *root)
+{
+    const rk_box *bounds = &root->bounds;
+    float x = bounds->max[0] - bounds->min[0], y = bounds->max[1] - bounds->min[1],
+          z = bounds->max[2] - bounds->min[2];
+    return z <= x && z <= y ? 2 : y <= x ? 1 : 0;
+}
+
+/* What one line found. The tally is that of the last instance, so that it need not be counted again. */
+typedef struct rk_glance {
+    bool inside, outside;
+    uint32_t instance;
+    rk_tally tally;
+} rk_glance;
+
+/* One line settles the matter where it shows just what well-made solids would: the same winding both ways,
+ * and a nearest face that agrees with it. */
+RK_SHARED rk_glance rk_glance_along(rk_star_walk *walk, uint32_t line, rk_count_crossings count)
+{
+    rk_glance glance = {false, false, RK_NONE, {{0}, {0}}};
+    bool met = false, doubt = false;
+    while (!glance.inside && rk_star_walk_next(walk)) {
+        glance.instance = walk->place.instance;
+        glance.tally = rk_tally_instance(walk, false, count);
+        int32_t winding = glance.tally.winding[line];
+        uint32_t nearest = glance.tally.nearest[line];
+        bool sound = winding == glance.tally.winding[line + 3] && winding == (nearest && !(nearest & 1));
+        glance.inside = sound && winding;
+        met |= nearest != 0;
+        doubt |= !sound;
+    }
+    glance.outside = met && !doubt;
+    return glance;
+}
+
 /* Returns the set of interiors that hold the point. */
-RK_SHARED uint32_t rk_survey_point(const rk_accel *root, const float point[3], uint32_t mask,
+RK_SHARED uint32_t rk_survey_point(const rk_accel *root, const float point[3], uint32_t mask, uint32_t asked,
                                    rk_count_crossings count)
 {
     rk_star_walk walk;
-    rk_tally open_parts = {{0}, 0};
+    uint32_t line = asked >= RK_INTERIOR_BELOW_X ? asked - RK_INTERIOR_BELOW_X : rk_first_line(root);
+    rk_start_star_walk(&walk, root, point, mask, 1u << line);
+    rk_glance glance = rk_glance_along(&walk, line, count);
+    if (glance.inside || glance.outside)
+        return glance.inside ? RK_EVERY_INTERIOR : 0;
+
+    rk_tally open_parts = {{0}, {0}};
     uint32_t interiors = 0;
-    for (rk_start_star_walk(&walk, root, point, mask); rk_star_walk_next(&walk);) {
+    for (rk_start_star_walk(&walk, root, point, mask, RK_ALL_STAR_LINES); rk_star_walk_next(&walk);) {
+        bool glanced = walk.place.instance == glance.instance;
+        walk.place_lines &= ~((uint32_t)glanced << line);
         rk_tally tally = rk_tally_instance(&walk, false, count);
+        if (glanced)
+            rk_add_tally(&tally, &glance.tally);
         rk_votes votes = rk_votes_of(&tally);
         if (votes.odd == RK_ALL_STAR_RAYS || rk_is_in_overlap(&walk, votes, count))
             return RK_EVERY_INTERIOR;
@@ -242,14 +324,14 @@ RK_SHARED void rk_probe_scene(const rk_accel *root, uint32_t mask, uint32_t prob
         point[a] = (root->bounds.min[a] + root->bounds.max[a]) / 2 + part * rk_probed_extent(root, a);
     }
     rk_star_walk walk;
-    rk_tally sum = {{0}, 0};
-    for (rk_start_star_walk(&walk, root, point, mask); rk_star_walk_next(&walk);) {
+    rk_tally sum = {{0}, {0}};
+    for (rk_start_star_walk(&walk, root, point, mask, RK_ALL_STAR_LINES); rk_star_walk_next(&walk);) {
         rk_tally tally = rk_tally_instance(&walk, false, count);
         rk_add_tally(&sum, &tally);
     }
     for (int a = 0; a < 3; a++) {
         int32_t net = sum.winding[a] - sum.winding[a + 3];
-        counts->met[a] += (int32_t)(sum.lines_met >> a & 1);
+        counts->met[a] += sum.nearest[a] != 0;
         counts->through[a] += net & 1;
         counts->facing[a] += net > 0 ? net & 1 : -(net & 1);
     }

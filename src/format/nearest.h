@@ -35,6 +35,16 @@ RK_SHARED void rk_cross64(const double a[3], const double b[3], double out[3])
         out[k] = a[(k + 1) % 3] * b[(k + 2) % 3] - a[(k + 2) % 3] * b[(k + 1) % 3];
 }
 
+/* Finds an instance's place. False if the mask hides it or it has no triangles. */
+RK_SHARED bool rk_place_to_search(const rk_accel *tlas, const rk_instance_record *record, uint32_t mask,
+                                  rk_place *place)
+{
+    if (!(record->visible & mask))
+        return false;
+    *place = rk_place_of(tlas, (uint32_t)(record - rk_instance_records(tlas)));
+    return place->blas->kind == RK_KIND_TRIANGLES;
+}
+
 /* Where a vertex of the place's BLAS is, seen from `point`. */
 RK_SHARED void rk_vertex_from_point(const rk_accel *root, const rk_place *place, const float vertex[3],
                                     const double point[3], double out[3])

@@ -22,7 +22,7 @@ typedef struct rk_point_view {
     float slack;        /* how far that moved it, zoomed */
     float weight[3];    /* turns a gap on each axis into a zoomed distance */
     float matrix[3][3]; /* to the world, zoomed */
-    bool sheared;       /* the weights give a loose bound: also use rk_sheared_box_distance */
+    bool sheared;       /* the weights give a loose bound: also use rk_sheared_box_is_beyond */
 } rk_point_view;
 
 RK_SHARED float rk_zoom_for(const rk_accel *root, const double point[3])
@@ -109,9 +109,9 @@ RK_SHARED float rk_squared_bound(const rk_point_view *view, float limit)
     return bound * bound;
 }
 
-/* At most the zoomed distance to a slot's box: that of a plane which touches it and faces the point. */
-RK_SHARED_COLD float rk_sheared_box_distance(const rk_point_view *view, const rk_box_grid *grid,
-                                             uint32_t slot)
+/* Whether a plane that touches a slot's box, and faces the point, lies past a bound from rk_squared_bound. */
+RK_SHARED_COLD bool rk_sheared_box_is_beyond(const rk_point_view *view, const rk_box_grid *grid,
+                                             uint32_t slot, float bound)
 {
     double middle[3], half[3], towards[3], reach = 0;
     for (int a = 0; a < 3; a++) {
@@ -128,7 +128,7 @@ RK_SHARED_COLD float rk_sheared_box_distance(const rk_point_view *view, const rk
         reach += fabs(rk_dot64(towards, column)) * half[a];
     }
     double squared = rk_dot64(towards, towards);
-    return squared > reach ? (float)((squared - reach) / sqrt(squared)) : 0;
+    return squared > reach && (squared - reach) * (squared - reach) > bound * squared;
 }
 
 #endif

@@ -103,20 +103,18 @@ RK_DEVICE bool rk_near_reaches(const rk_near_search *search, rk_near_slot slot)
     if (!grid)
         return true;
     rk_point_view in_memory = search->view;
-    float distance = rk_sheared_box_distance(&in_memory, grid, slot.key & RK_SLOT_BITS);
-    return __float_as_uint(distance * distance) <= search->most_key;
+    return !rk_sheared_box_is_beyond(&in_memory, grid, slot.key & RK_SLOT_BITS,
+                                     __uint_as_float(search->most_key));
 }
 
 /* Enters the instance if it matters. */
 RK_DEVICE bool rk_near_enter_instance(rk_near_search *search, uint32_t ref)
 {
-    const rk_instance_record *record = rk_instance_at(search->root, ref);
-    if (!(record->visible & search->query.mask))
+    rk_place place;
+    if (!rk_place_to_search(search->root, rk_instance_at(search->root, ref), search->query.mask, &place))
         return false;
-    rk_place place = rk_place_of(search->root, (uint32_t)(record - rk_instance_records(search->root)));
-    if (place.blas->kind == RK_KIND_TRIANGLES)
-        rk_near_enter(search, place);
-    return place.blas->kind == RK_KIND_TRIANGLES;
+    rk_near_enter(search, place);
+    return true;
 }
 
 /* Goes on to a slot of a leaf. False at the end of the search. */

@@ -38,7 +38,7 @@ RK_KERNEL(rk_nearest_kernel, rk_point_launch, 64, 8)
 
 RK_DEVICE_COLD rk_tally rk_count_by_walking(const rk_accel *blas, const rk_star *star)
 {
-    rk_tally tally = {{0}, 0};
+    rk_tally tally = {{0}, {0}};
     for (uint32_t k = 0; k < RK_STAR_RAYS; k++) {
         rk_ray ray = rk_star_ray(star, k);
         if (!(star->lines >> k % 3 & 1) || !rk_line_is_valid(ray.origin, ray.direction))
@@ -48,7 +48,7 @@ RK_DEVICE_COLD rk_tally rk_count_by_walking(const rk_accel *blas, const rk_star 
         rk_walk_start(&walk, blas, &ray, 0, 0xFF);
         for (rk_encounter met; rk_walk_next(&walk, stack, &met);)
             if (rk_walk_owns(&walk, &met.hit))
-                rk_tally_crossing(&tally, k, met.front);
+                rk_tally_crossing(&tally, k, met.hit.t, met.front);
     }
     return tally;
 }
@@ -103,7 +103,7 @@ RK_KERNEL(rk_side_kernel, rk_point_launch, 64, 8)
         bool valid = rk_check_point(&launch, &query, index);
         uint32_t interiors = 0, asked = batch.options.interior;
         if (valid && batch.root)
-            interiors = rk_survey_point(batch.root, query.narrow, query.mask, rk_count_by_walking);
+            interiors = rk_survey_point(batch.root, query.narrow, query.mask, asked, rk_count_by_walking);
         bool needs = rk_needs_probes(interiors, asked);
         uint32_t found = rk_automatic_interior(batch.root, needs, query.mask, &last);
         if (i < launch.count)
