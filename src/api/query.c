@@ -26,7 +26,7 @@ static rk_status check_candidate(const rk_query *query, uint32_t type)
 static void enter_root(rk_query_state *state)
 {
     const rk_accel *root = state->root;
-    state->tlas_top = state->blas_top = state->pending = 0;
+    state->tlas_top = state->blas_top = state->pending = state->seen.count = 0;
     if (!root)
         return;
     if (root->kind == RK_KIND_INSTANCES && !rk_lone_identity_blas(root)) {

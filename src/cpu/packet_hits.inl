@@ -70,6 +70,16 @@ RK_INLINE uint32_t judge_lanes(packet *p, uint32_t group, const leaf_visit *visi
     primitive_facts facts;
     if (!look_up_primitive(s, visit->place, visit->ref, id, &facts))
         return 0;
+    const rk_trace_options *options = &s->batch->options;
+    if (!facts.filtered && !options->ignore && s->query != RK_QUERY_ALL) {
+        uint32_t passed = vm_bits(c->hit);
+        for (int side = 0; side < 2; side++)
+            if (rk_culls_face(options->flags, facts.instance_flags,
+                              rk_faces_front(facts.instance_flags, side)))
+                passed &= side ? ~front : front;
+        *ending = options->flags & RK_RAY_ACCEPT_FIRST_HIT ? passed : 0;
+        return passed;
+    }
     vf t = c->t, u = c->weight1 / c->sum, v = c->weight2 / c->sum;
     vf tmax = vf_select(vf_sign((vf)p->instance.words[group]), vf_all(INFINITY), p->limit.lanes[group]);
     uint32_t accepted = 0;
@@ -77,7 +87,8 @@ RK_INLINE uint32_t judge_lanes(packet *p, uint32_t group, const leaf_visit *visi
         uint32_t ray = p->order[LANES * group + lane];
         rk_crossing crossing = {FLOAT_LANE(t, lane), FLOAT_LANE(u, lane), FLOAT_LANE(v, lane),
                                 front >> lane & 1};
-        rk_verdict verdict = judge_triangle(s, ray, &facts, &crossing, FLOAT_LANE(tmax, lane));
+        rk_verdict verdict = judge_triangle(s, ray, &p->memories[LANES * group + lane], &facts, &crossing,
+                                            FLOAT_LANE(tmax, lane));
         accepted |= (uint32_t)(verdict != RK_IGNORE) << lane;
         *ending |= (uint32_t)(verdict == RK_ACCEPT_AND_END) << lane;
         if (s->query == RK_QUERY_ALL && verdict != RK_IGNORE)

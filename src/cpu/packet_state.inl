@@ -50,6 +50,7 @@ typedef struct {
     packet_rays outer, inner; /* as given, and in the current instance */
     ray_values tmin, limit;
     ray_values weight1, weight2, sum, id, leaf_ref, instance; /* the closest hit; the limit is its t */
+    ray_memory memories[PACKET_RAYS];
     const span *span;
     const uint16_t *order; /* each ray's place in the span */
     uint32_t cost, stream_cost;

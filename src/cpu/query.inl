@@ -17,7 +17,8 @@ RK_INLINE bool present_candidate(rk_query_state *query, uint32_t type)
             return false;
         }
         if (rk_leaf_at(place->blas, query->leaf_ref)->id_base & RK_LEAF_HAS_SPLITS &&
-            !rk_leaf_owns_crossing(place->blas, query->leaf_ref, hit->primitive, query->object_ray, hit->t))
+            !rk_crossing_is_new(&query->seen, place->blas, query->leaf_ref, hit->primitive,
+                                &query->object_ray, hit->t))
             return false;
     }
     query->candidate_type = type;
@@ -88,6 +89,7 @@ RK_INLINE void proceed_in_tlas(rk_query_state *query, walk_kind kind)
             !rk_line_is_valid(query->object_ray.origin, query->object_ray.direction))
             continue;
         query->tlas_top = (uint32_t)(top - query->tlas_stack);
+        query->seen.count = 0;
         rk_start_walk(query->blas_stack, &query->blas_top);
         return;
     }

@@ -38,6 +38,7 @@ static uint32_t trace_packets(packet *p, const span *s, uint16_t *order, uint32_
 {
     uint32_t left = 0, size = FIRST_PACKET;
     int64_t saved = 0;
+    forget(p->memories, s->has_rules ? RK_MIN(count, PACKET_RAYS) : 0);
     for (uint32_t first = 0; first < count; first += size) {
         size = RK_MIN(saved > 0 ? PACKET_RAYS - first % PACKET_RAYS : FIRST_PACKET, count - first);
         if (saved < 0 || !worth_a_packet(s->rays, order + first, size)) {
@@ -64,7 +65,8 @@ static void trace_many(span_workspace *work, const span *s, uint32_t count)
     uint32_t listed = trace_packets(&work->packet, s, order, offered);
     memmove(order + listed, order + offered, (count - offered) * sizeof *order);
     listed += count - offered;
-    if (listed <= RK_SHORT_SPAN) {
+    /* A stream takes as many steps as its longest ray, and more with instances to enter. */
+    if (listed <= (s->tlas ? 3 * RK_SHORT_SPAN : RK_SHORT_SPAN)) {
         for (uint32_t i = 0; i < listed; i++)
             trace_single(s, order[i]);
         return;

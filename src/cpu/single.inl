@@ -8,6 +8,8 @@ RK_INLINE float search_blas_as(const span *s, uint32_t ray, const rk_place *plac
     aim_probe(&probe, place->blas, inside);
     rk_shear shear = rk_make_shear(inside->origin, inside->direction);
     rk_waiting stack[RK_STACK_ENTRIES(RK_MAX_BLAS_DEPTH)];
+    ray_memory memory;
+    forget(&memory, 1);
     uint32_t depth, visits = 0, ref, triangle;
     rk_start_walk(stack, &depth);
     rk_waiting *top = stack + depth;
@@ -27,7 +29,7 @@ RK_INLINE float search_blas_as(const span *s, uint32_t ray, const rk_place *plac
         else if (plain && !kind.unordered && has_clear_winner(&hits, limit, &triangle))
             limit = accept_winner(s, ray, place->instance, place->blas, ref, &hits, triangle);
         else
-            limit = offer_leaf(s, ray, place, ref, &hits, found, &shear, limit);
+            limit = offer_leaf(s, ray, &memory, place, ref, &hits, found, &shear, limit);
     }
     *cost += visits;
     return limit;

@@ -141,8 +141,30 @@ RK_INLINE rk_verdict ask_filter(const span *s, const primitive_facts *facts, con
     return verdict != RK_IGNORE && options->flags & RK_RAY_ACCEPT_FIRST_HIT ? RK_ACCEPT_AND_END : verdict;
 }
 
+/* A slot's or a lane's memory of splits. Its owner changes without notice, so it says whose it is. */
+typedef struct {
+    uint32_t ray, instance;
+    rk_seen_splits splits;
+} ray_memory;
+
+RK_INLINE void forget(ray_memory *memories, uint32_t count)
+{
+    for (uint32_t i = 0; i < count; i++)
+        memories[i].ray = RK_NONE;
+}
+
+RK_INLINE rk_seen_splits *recall(ray_memory *memory, uint32_t ray, uint32_t instance)
+{
+    if (memory->ray != ray || memory->instance != instance) {
+        memory->ray = ray;
+        memory->instance = instance;
+        memory->splits.count = 0;
+    }
+    return &memory->splits;
+}
+
 /* Applies every rule to a crossing that lies in range. */
-RK_INLINE rk_verdict judge_triangle(const span *s, uint32_t ray, primitive_facts *facts,
+RK_INLINE rk_verdict judge_triangle(const span *s, uint32_t ray, ray_memory *memory, primitive_facts *facts,
                                     const rk_crossing *crossing, float nearest)
 {
     rk_candidate *candidate = &facts->candidate;
@@ -157,14 +179,15 @@ RK_INLINE rk_verdict judge_triangle(const span *s, uint32_t ray, primitive_facts
         candidate->hit.v = crossing->v;
         candidate->kind = front ? RK_HIT_FRONT : RK_HIT_BACK;
     }
-    if (facts->may_repeat && !rk_leaf_owns_crossing(facts->place->blas, facts->leaf_ref, facts->id,
-                                                    candidate->object_ray, crossing->t))
+    if (facts->may_repeat &&
+        !rk_crossing_is_new(recall(memory, ray, facts->place->instance), facts->place->blas, facts->leaf_ref,
+                            facts->id, &candidate->object_ray, crossing->t))
         return RK_IGNORE;
     return ask_filter(s, facts, candidate);
 }
 
-RK_INLINE float offer_triangle(const span *s, uint32_t ray, const rk_place *place, uint32_t leaf_ref,
-                               uint32_t triangle, const rk_crossing *crossing, float limit)
+RK_INLINE float offer_triangle(const span *s, uint32_t ray, ray_memory *memory, const rk_place *place,
+                               uint32_t leaf_ref, uint32_t triangle, const rk_crossing *crossing, float limit)
 {
     uint32_t id = rk_leaf_id(rk_leaf_at(place->blas, leaf_ref), triangle);
     rk_raw_hit hit = {crossing->t,    crossing->u, crossing->v, id, kept_ref(s, place->blas, leaf_ref),
@@ -174,19 +197,20 @@ RK_INLINE float offer_triangle(const span *s, uint32_t ray, const rk_place *plac
     primitive_facts facts;
     rk_verdict verdict = !s->has_rules ? RK_ACCEPT
                          : look_up_primitive(s, place, leaf_ref, id, &facts)
-                             ? judge_triangle(s, ray, &facts, crossing, nearest_so_far(s, ray))
+                             ? judge_triangle(s, ray, memory, &facts, crossing, nearest_so_far(s, ray))
                              : RK_IGNORE;
     return verdict == RK_IGNORE ? limit : accept_hit(s, ray, hit, verdict, limit);
 }
 
-static float offer_leaf(const span *s, uint32_t ray, const rk_place *place, uint32_t leaf_ref,
-                        const rk_leaf_hits *hits, uint32_t pending, const rk_shear *shear, float limit)
+static float offer_leaf(const span *s, uint32_t ray, ray_memory *memory, const rk_place *place,
+                        uint32_t leaf_ref, const rk_leaf_hits *hits, uint32_t pending, const rk_shear *shear,
+                        float limit)
 {
     const rk_leaf *leaf = rk_leaf_at(place->blas, leaf_ref);
     uint32_t triangle;
     rk_crossing crossing;
     while (next_crossing(leaf, hits, &pending, shear, s->rays[ray].tmin, limit, &triangle, &crossing))
-        limit = offer_triangle(s, ray, place, leaf_ref, triangle, &crossing, limit);
+        limit = offer_triangle(s, ray, memory, place, leaf_ref, triangle, &crossing, limit);
     return limit;
 }
 

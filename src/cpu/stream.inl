@@ -252,7 +252,7 @@ RK_INLINE vi enter_instances(stream *st, const span *s, const ticket t[LANES], u
 }
 
 /* The slow way to offer a leaf. Returns the new limit. */
-static float offer_stream_leaf(const span *s, const blas_ray *ray, uint32_t leaf_ref,
+static float offer_stream_leaf(stream *st, const span *s, const blas_ray *ray, uint32_t leaf_ref,
                                const rk_leaf_hits *hits, uint32_t found)
 {
     rk_place place = s->tlas ? rk_place_of(s->tlas, ray->instance) : s->flat;
@@ -263,7 +263,8 @@ static float offer_stream_leaf(const span *s, const blas_ray *ray, uint32_t leaf
         shear.axis[k] = ray->axis[k];
         shear.origin[k] = ray->box.origin[ray->axis[k]];
     }
-    return offer_leaf(s, ray->index, &place, leaf_ref, hits, found, &shear, ray->box.limit);
+    return offer_leaf(s, ray->index, &st->memories[ray - st->blas_rays], &place, leaf_ref, hits, found,
+                      &shear, ray->box.limit);
 }
 
 /* Each ray against its leaf, with a triangle in each lane. The work is cut into loops with short chains of
@@ -313,7 +314,7 @@ RK_INLINE void visit_leaves(stream *st, const span *s, const ticket t[LANES], ui
             limit =
                 accept_winner(s, ray->index, ray->instance, blas_of(s, ray, kind), ref, &hits[i], triangle);
         else
-            limit = offer_stream_leaf(s, ray, ref, &hits[i], found[i]);
+            limit = offer_stream_leaf(st, s, ray, ref, &hits[i], found[i]);
         next[i].top = lower_limit(st, t[i], limit, kind);
     }
 }
@@ -381,6 +382,7 @@ DEFINE_STREAM(stream_instanced_unordered, true, true)
 
 static void trace_stream(stream *st, const span *s, const uint16_t *order, uint32_t count)
 {
+    forget(st->memories, s->has_rules ? MAX_SLOTS : 0);
     if (s->query == RK_QUERY_OCCLUDED)
         (s->tlas ? stream_instanced_unordered : stream_flat_unordered)(st, s, order, count);
     else

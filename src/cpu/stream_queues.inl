@@ -59,6 +59,7 @@ typedef struct {
     uint32_t apart[16 * 37]; /* or a stack's references and entry distances would share cache sets */
     int32_t entries[MAX_SLOTS * STACK_WORDS];
     ticket_queue queues[QUEUE_COUNT];
+    ray_memory memories[MAX_SLOTS];
 } stream;
 
 RK_INLINE blas_ray *blas_ray_of(stream *st, ticket t)

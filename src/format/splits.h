@@ -1,7 +1,8 @@
-/* A split triangle is in several leaves, yet filters and counts must see its crossing once. No ray remembers
- * what it has seen: the crossing belongs to the first leaf, in slot order, that has the triangle and whose
- * boxes hold the hit point. "Hold" is stricter than any traversal's box test and looser than the builder's
- * padding (see boxes.h), so such a leaf exists and every traversal visits it. */
+/* A split triangle is in several leaves, yet filters and counts must see its crossing once. A ray can
+ * remember only a few, so there is a rule that needs no memory: the crossing belongs to the first leaf, in
+ * slot order, that has the triangle and whose boxes hold the hit point. "Hold" is stricter than any
+ * traversal's box test and looser than the builder's padding (see boxes.h), so such a leaf exists and every
+ * traversal visits it. */
 #ifndef RK_FORMAT_SPLITS_H
 #define RK_FORMAT_SPLITS_H
 
@@ -58,6 +59,25 @@ RK_SHARED_COLD bool rk_leaf_owns_crossing(const rk_accel *blas, uint32_t leaf_re
              rk_slots_holding(rk_leaf_sub_boxes(leaf), ray.origin, &point) >> triangle / 2 & 1))
             return ref == leaf_ref;
     }
+    return true;
+}
+
+/* The crossings that one ray has met in one BLAS, in leaves with splits. */
+typedef struct rk_seen_splits {
+    uint32_t count, ids[13];
+} rk_seen_splits;
+
+/* True once for each crossing. While there is room that is its first showing, which spares a walk from the
+ * root. */
+RK_SHARED bool rk_crossing_is_new(rk_seen_splits *seen, const rk_accel *blas, uint32_t leaf_ref, uint32_t id,
+                                  const rk_ray *ray, float t)
+{
+    for (uint32_t i = 0; i < seen->count; i++)
+        if (seen->ids[i] == id)
+            return false;
+    if (seen->count == RK_COUNT_OF(seen->ids))
+        return rk_leaf_owns_crossing(blas, leaf_ref, id, *ray, t);
+    seen->ids[seen->count++] = id;
     return true;
 }
 

@@ -140,6 +140,27 @@ TEST(det4_holds_for_huge_split_triangles_among_small_ones)
     }
 }
 
+/* More of them than a ray can remember. */
+TEST(a_ray_through_many_split_triangles_meets_each_once)
+{
+    enum { BLADES = 300, COUNT = 4000 };
+    random_source random = {13};
+    test_world world = world_of(blank_mesh(COUNT));
+    for (uint32_t i = 0; i < 3 * COUNT; i++) {
+        float(*corner)[3] = world.meshes[0].primitives[i / 3].corner, size = i < 3 * BLADES ? 1.5f : 1e-3f;
+        corner[0][i % 3] = random_between(&random, -0.5f, 0.5f);
+        corner[1][i % 3] = corner[0][i % 3] + random_between(&random, -size, size);
+        corner[2][i % 3] = corner[0][i % 3] + random_between(&random, -size, size) / 2;
+    }
+    build_world(BEST_CONTEXT, &world, RK_BUILD_PREFER_FAST_TRACE);
+    rk_statistics statistics;
+    CHECK_OK(rk_get_statistics(BEST_CONTEXT, world.meshes[0].blas, &statistics));
+    assert_in_range(statistics.stored_count, COUNT + BLADES / 2, 2 * COUNT);
+    CHECK(hits_without_tree(&world, &(rk_ray){{0, 0, -2}, 0, {0, 0, 1}, INFINITY}, 0, NULL, NULL, 0) > 20);
+    rk_trace_options options = {.flags = RK_RAY_FORCE_NON_OPAQUE, .filter = filter_half};
+    check_world(&random, &world, RK_BUILD_PREFER_FAST_TRACE, 3, &options);
+}
+
 TEST(ray5_ray7_ray10_flags_masks_and_callbacks_follow_the_rules)
 {
     static const uint32_t opacity[] = {0, RK_RAY_FORCE_OPAQUE, RK_RAY_FORCE_NON_OPAQUE, RK_RAY_CULL_OPAQUE,
@@ -225,6 +246,7 @@ int main(void)
         cmocka_unit_test(det4_holds_under_badly_conditioned_and_extreme_transforms),
         cmocka_unit_test(det4_holds_for_images_given_row_by_row),
         cmocka_unit_test(det4_holds_for_huge_split_triangles_among_small_ones),
+        cmocka_unit_test(a_ray_through_many_split_triangles_meets_each_once),
         cmocka_unit_test(ray5_ray7_ray10_flags_masks_and_callbacks_follow_the_rules),
         cmocka_unit_test(boxes_alone_are_traced_through_the_callback),
         cmocka_unit_test(ignored_primitives_and_instances_are_passed_through),
