@@ -18,13 +18,29 @@ typedef struct {
     char separator;              /* ' ' stands for any run of blanks */
     size_t header_fields;        /* 0 unless a header names the columns */
     uint8_t columns[MAX_FIELDS]; /* of each field */
+    size_t heading_count;        /* rows of words before the numbers */
     word unused_column;
     list pieces;
 } dialect;
 
-static bool at_line_end(const text *in)
+/* A spreadsheet's error, such as #N/A, #DIV/0! or #NAME?, is a bad value and no comment. */
+static bool at_spreadsheet_error(const text *in)
 {
-    return in->at == in->end || is_line_end(*in->at) || *in->at == '#';
+    const char *at = in->at + 1;
+    while (at < in->end && ((*at >= 'A' && *at <= 'Z') || *at == '/' || *at == '0'))
+        at++;
+    return word_is((word){in->at, (size_t)(at - in->at)}, "#n/a") ||
+           (at > in->at + 1 && at < in->end && (*at == '!' || *at == '?'));
+}
+
+static inline bool at_comment(const text *in)
+{
+    return RK_RARELY(*in->at == '#') && !at_spreadsheet_error(in);
+}
+
+static inline bool at_line_end(const text *in)
+{
+    return in->at == in->end || is_line_end(*in->at) || at_comment(in);
 }
 
 static inline bool at_field_end(const text *in, char separator)
@@ -137,7 +153,7 @@ static rk_status read_piece(void *argument, size_t index, uint32_t worker)
     piece *shared = (piece *)format->pieces.data + index;
     piece own = *shared;
     rk_status status = RK_OK;
-    while (status == RK_OK && text_has_more(&own.in))
+    for (; status == RK_OK && text_has_more(&own.in); text_skip_line(&own.in))
         status = read_row(format, &own.in, &own.rows);
     *shared = own;
     return status;
@@ -168,7 +184,7 @@ static header read_header(text in, const table_layout *layout)
     do {
         word name = take_field(&in, separator, false);
         double number;
-        found.has_number |= name.length && parse_field(name, separator, &number);
+        found.has_number |= name.length && (*name.at == '#' || parse_field(name, separator, &number));
         for (size_t column = 0; column < layout->count; column++) {
             if (!word_is(name, layout->names[column]))
                 continue;
@@ -209,11 +225,11 @@ static rk_status apply_header(const header *found, const text *in, dialect *form
     return RK_OK;
 }
 
-/* NumPy writes its header as a comment. Excel may start with a line such as "sep=;", which passes as one. */
+/* Passes over the rows before the first with a number. NumPy writes its header as a comment. */
 static rk_status read_preamble(text *in, dialect *format)
 {
     for (; text_has_more(in); text_skip_line(in)) {
-        bool is_comment = *in->at == '#';
+        bool is_comment = at_comment(in);
         text line = *in;
         line.at += is_comment;
         text_skip_blanks(&line);
@@ -222,13 +238,10 @@ static rk_status read_preamble(text *in, dialect *format)
             break;
         if (!is_comment || (names_the_required(&found, format->layout) && !found.first_unknown.length))
             RK_TRY(apply_header(&found, in, format));
-        if (!is_comment && !(in->end - in->at > 4 && word_is((word){in->at, 4}, "sep="))) {
-            text_skip_line(in);
-            break;
-        }
+        word first = found.first_unknown;
+        bool is_separator_line = first.length >= 4 && word_is((word){first.at, 4}, "sep=");
+        format->heading_count += !is_comment && !is_separator_line && (found.named || first.length);
     }
-    in->has_comments = true;
-    text_has_more(in);
     format->separator = separator_of(*in);
     return RK_OK;
 }
@@ -265,7 +278,10 @@ rk_status read_delimited(rk_context *ctx, const uint8_t *bytes, size_t size, tab
     for (size_t i = 0; i < LIST_COUNT(format.pieces, piece); i++)
         list_free(&((piece *)format.pieces.data)[i].rows);
     list_free(&format.pieces);
-    if (format.unused_column.length)
+    if (format.heading_count > 1)
+        snprintf(out->warning, sizeof out->warning, "%zu rows before the numbers are taken as headings",
+                 format.heading_count);
+    else if (format.unused_column.length)
         snprintf(out->warning, sizeof out->warning, "columns such as \"%.*s\" are not read",
                  (int)RK_MIN(format.unused_column.length, 40), format.unused_column.at);
     out->cells = out->parsed.data;

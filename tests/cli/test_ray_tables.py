@@ -15,6 +15,10 @@ TABLES = {
     "plain": ROWS,
     "no last line end": ROWS.strip(),
     "header": HEADER + ROWS,
+    "title and units": "Rays for the east wing\n,,,,,\n"
+    + HEADER
+    + "m,m,m,-,-,-\n"
+    + ROWS,
     "header of other names": "x,y,z,i,j,k\n" + ROWS,
     "header with spaces": "origin x;origin y;origin z;dir x;dir y;dir z\n"
     + ROWS.replace(",", ";"),
@@ -76,6 +80,12 @@ def test_every_axis_of_an_npy_but_the_last_counts_rays(triangle, rays, count):
         ("1,1,5,0,0,-1,0,9,9\n", "but found 9"),
         (ROWS + "1,,5,0,0,-1\n", "line 3: oy has no value"),
         (ROWS + "1,1,5m,0,0,-1\n", 'line 3: expected a number, but found "5m"'),
+        (
+            ROWS + "#DIV/0!,1,5,0,0,-1\n",
+            'line 3: expected a number, but found "#DIV/0!"',
+        ),
+        ("#N/A," * 6 + "\n" + ROWS, 'line 1: expected a number, but found "#N/A"'),
+        ("1,1,5,0,0,-1,#NAME?,9\n", 'found "#NAME?"'),
         ("1,1,x,0,0,-1\n", 'line 1: expected a number, but found "x"'),
         ("dx,dy,dz,x,y,z\n" + ROWS, "line 1: the header does not fit"),
         ("ox,oy,oz,dx,dy,dz,ox\n", "names a column twice"),
@@ -95,7 +105,11 @@ def test_a_bad_table_is_refused_before_any_result(triangle, text, words):
     assert words in refusal("trace", triangle, "--rays", write("rays.csv", text))
 
 
-def test_a_column_that_is_not_read_is_reported(triangle):
+def test_columns_and_rows_that_are_not_read_are_reported(triangle):
+    assert (
+        "3 rows before"
+        in run("trace", triangle, "--rays", "-", input=TABLES["title and units"]).stderr
+    )
     assert (
         'such as "name"'
         in run("trace", triangle, "--rays", "-", input=TABLES["index and names"]).stderr

@@ -10,7 +10,7 @@ typedef void file_check(const char *path, const uint8_t *bytes, size_t size);
 static void for_each_seed(file_check *check)
 {
     glob_t found;
-    CHECK(glob(SEEDS "/*/*", 0, NULL, &found) == 0);
+    CHECK(glob(SEEDS "/{obj,mtl,ply,stl,off,gltf,csv,npy}/*", GLOB_BRACE, NULL, &found) == 0);
     for (size_t i = 0; i < found.gl_pathc; i++) {
         source file;
         CHECK_OK(source_open(found.gl_pathv[i], &file));
