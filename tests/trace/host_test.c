@@ -89,6 +89,28 @@ TEST(det4_threads_may_share_a_context_of_any_size)
     }
 }
 
+static rk_verdict hash_the_order(void *user, const rk_candidate *candidate)
+{
+    *(uint64_t *)user = *(uint64_t *)user * 1000003 + candidate->ray * 4096 + candidate->hit.primitive;
+    return filter_half(NULL, candidate);
+}
+
+TEST(det1_det2_callbacks_come_in_the_same_order_whatever_the_addresses)
+{
+    rk_context *ctx = new_context((rk_context_desc){.threads = 1});
+    uint64_t orders[2] = {0};
+    for (int i = 0; i < 2; i++) {
+        rk_hit *hits = junk_memory(sizeof expected + 4096 * (size_t)i);
+        rk_trace_options options = {
+            .flags = RK_RAY_FORCE_NON_OPAQUE, .filter = hash_the_order, .user = &orders[i]};
+        build_world(ctx, &world, 0);
+        CHECK_OK(rk_trace_closest(ctx, world.tlas, rays, hits + 7 * i, RAYS, &options));
+        free(hits);
+    }
+    CHECK(orders[0] != 0 && orders[0] == orders[1]);
+    rk_context_destroy(ctx);
+}
+
 static void run_backwards(void *user, uint32_t count, void (*job)(void *, uint32_t), void *argument)
 {
     *(uint32_t *)user += count;
@@ -239,6 +261,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(det4_threads_may_share_a_context_of_any_size),
+        cmocka_unit_test(det1_det2_callbacks_come_in_the_same_order_whatever_the_addresses),
         cmocka_unit_test(a_job_system_may_run_jobs_in_any_order_on_one_thread),
         cmocka_unit_test(a_warm_trace_allocates_nothing_and_a_cold_one_reports_having_no_memory),
         cmocka_unit_test(a_long_trace_can_be_cancelled),
