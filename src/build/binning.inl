@@ -12,7 +12,7 @@ typedef struct {
 RK_INLINE uint32_t sample_step(const rk_tree *tree, uint32_t count)
 {
     static const uint32_t samples[] = {
-        [RK_QUALITY_FAST] = 32, [RK_QUALITY_DEFAULT] = 256, [RK_QUALITY_BEST] = RK_MAX_PRIMITIVES};
+        [RK_QUALITY_FAST] = 64, [RK_QUALITY_DEFAULT] = 256, [RK_QUALITY_BEST] = RK_MAX_PRIMITIVES};
     return count / samples[tree->quality] | 1;
 }
 

@@ -2,8 +2,11 @@
  * splits in bounding volume hierarchies", 2009). Only boxes are cut: both parts of a piece hold all of its
  * triangles. */
 
+/* The heuristic overrates cuts, since reinsertion also lifts large triangles out of the way. */
+#define CUT_COST_SHARE 0.92f
+
 typedef struct {
-    float4 corners[2][3];
+ float4 corners[2][3];
     uint32_t count;
 } piece_shape;
 
@@ -213,7 +216,7 @@ __attribute__((noinline)) static uint32_t try_cutting(const rk_tree *tree, rk_sp
     slab_set slabs;
     fill_slabs(&slabs, tree, pieces, span->count, all);
     float uncut_cost = half_area(left) * (float)left_count + half_area(right) * (float)right_count;
-    cutting_plane plane = {.axis = RK_NONE, .cost = uncut_cost};
+    cutting_plane plane = {.axis = RK_NONE, .cost = uncut_cost * CUT_COST_SHARE};
     for (uint32_t axis = 0; axis < 3; axis++)
         price_cuts(&slabs, axis, (int32_t)span->count, (int32_t)span->spare, tree->cut_cost, &plane);
     if (plane.axis == RK_NONE)

@@ -27,7 +27,9 @@ static uint32_t movable_count(const rk_build_shape *shape, uint32_t items)
     rk_quality quality = quality_of(shape->flags);
     if (quality == RK_QUALITY_BEST)
         return RK_MIN(RK_MAX(items / 16, RK_MIN(2 * items, 4096)), 1 << 18);
-    return quality == RK_QUALITY_DEFAULT ? RK_MIN(items / 100, 1 << 13) : 0;
+    if (quality == RK_QUALITY_FAST)
+        return RK_MIN(items / 400, 1 << 11);
+    return RK_MIN(RK_MAX(items / 128, RK_MIN(items / 50, 512)), 1 << 13);
 }
 
 rk_tree_limits rk_limit_tree(const rk_build_shape *shape)
@@ -96,8 +98,8 @@ static void set_costs(rk_tree *tree)
 {
     float unit = typical_area(tree);
     tree->node_cost = unit * 8;
-    tree->leaf_cost = unit * 40;
-    tree->cut_cost = unit * 4000;
+    tree->leaf_cost = unit * 20;
+    tree->cut_cost = unit * 600;
 }
 
 rk_status rk_grow_tree(rk_tree *tree)
@@ -112,8 +114,9 @@ rk_status rk_grow_tree(rk_tree *tree)
     tree->arena_used = (tree->piece_count + tree->spare_count) * sizeof(rk_piece);
     memset(tree->workers, 0, tree->job->threads * sizeof(rk_worker_space));
     RK_TRY(rk_grow_top(tree));
-    uint32_t room = movable_count(&tree->job->shape, tree->active_count);
-    return room > 8 ? tree->job->kernels->reinsert(tree, room, tree->quality == RK_QUALITY_BEST ? 6 : 3)
+    static const uint32_t passes[] = {[RK_QUALITY_FAST] = 2, [RK_QUALITY_DEFAULT] = 3, [RK_QUALITY_BEST] = 8};
+uint32_t room = movable_count(&tree->job->shape, tree->active_count);
+    return room > 8 ? tree->job->kernels->reinsert(tree, room, passes[tree->quality])
                     : RK_OK;
 }
 
