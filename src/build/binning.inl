@@ -1,7 +1,7 @@
 /* Splitting a large set of pieces by the surface area heuristic, over bins of a sample of their centres
  * (Wald, "On fast construction of SAH-based bounding volume hierarchies", 2007). */
 
-enum { BINS = 16 };
+enum { BINS = 16, LARGE_SET = 256 };
 
 typedef struct {
     vector_box box[3][BINS];
@@ -84,8 +84,15 @@ RK_INLINE int8 running_sums(int8 v)
     return v + SHUFFLE(v, zero, 8, 8, 8, 8, 3, 3, 3, 3);
 }
 
+/* A ray's work in a large set grows far more slowly than its count. A small set is split more evenly, which
+ * leaves fewer leaves part empty. */
+RK_INLINE float8 weigh(int8 counts, bool large)
+{
+    return large ? sqrt8(to_floats(counts)) : to_floats(counts);
+}
+
 /* The bits of each lane's least cost, with the axis and the last bin on the left in the low 6. */
-RK_INLINE int8 price_planes(const bin_set *bins, int32_t axis, int32_t samples)
+RK_INLINE int8 price_planes(const bin_set *bins, int32_t axis, int32_t samples, bool large)
 {
     float4 left_extents[BINS], right_extents[BINS];
     vector_box left = empty_box(), right = empty_box();
@@ -101,8 +108,8 @@ RK_INLINE int8 price_planes(const bin_set *bins, int32_t axis, int32_t samples)
         int8 on_left = running_sums(*(const int8 *)&bins->count[axis][first]) + before;
         int8 on_right = samples - on_left;
         before = on_left[7];
-        float8 cost = half_areas(left_extents + first) * to_floats(on_left) +
-                      half_areas(right_extents + first) * to_floats(on_right);
+        float8 cost = half_areas(left_extents + first) * weigh(on_left, large) +
+                      half_areas(right_extents + first) * weigh(on_right, large);
         int8 lopsided = (min_int(on_left, on_right) - 1) >> 31;
         best =
             min_int(best, (((int8)cost & ~63) | (LANE_NUMBERS + first + BINS * axis) | lopsided) & INT32_MAX);
@@ -116,7 +123,7 @@ static bool find_plane(const rk_tree *tree, const rk_piece *pieces, uint32_t cou
     vector_box centres = bound_centres(pieces, count, step);
     float4 start = -low_half(centres);
     float4 scale = (BINS - 0.01f) / max4(box_extent(centres), low_half(splat(0x1p-100f)));
-    if (tree->quality == RK_QUALITY_FAST && count < 256) {
+    if (tree->quality == RK_QUALITY_FAST && count <= LARGE_SET) {
         uint32_t axis = widest_axis(box_extent(centres));
         *plane = (rk_plane){axis, start[axis], scale[axis], BINS / 2.0f};
         return box_extent(centres)[axis] > 0x1p-100f;
@@ -125,7 +132,7 @@ static bool find_plane(const rk_tree *tree, const rk_piece *pieces, uint32_t cou
     int32_t samples = (int32_t)fill_bins(&bins, pieces, count, step, start, scale);
     int8 prices = splat_int(INT32_MAX);
     for (int32_t axis = 0; axis < 3; axis++)
-        prices = min_int(prices, price_planes(&bins, axis, samples));
+        prices = min_int(prices, price_planes(&bins, axis, samples, count > LARGE_SET));
     uint32_t best = (uint32_t)least_lane(prices), axis = best / BINS % 4;
     if (best >= rk_float_bits(INFINITY))
         return false;

@@ -3,10 +3,10 @@
  * triangles. */
 
 /* The heuristic overrates cuts, since reinsertion also lifts large triangles out of the way. */
-#define CUT_COST_SHARE 0.92f
+#define CUT_COST_SHARE 0.87f
 
 typedef struct {
- float4 corners[2][3];
+    float4 corners[2][3];
     uint32_t count;
 } piece_shape;
 

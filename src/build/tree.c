@@ -115,9 +115,8 @@ rk_status rk_grow_tree(rk_tree *tree)
     memset(tree->workers, 0, tree->job->threads * sizeof(rk_worker_space));
     RK_TRY(rk_grow_top(tree));
     static const uint32_t passes[] = {[RK_QUALITY_FAST] = 2, [RK_QUALITY_DEFAULT] = 3, [RK_QUALITY_BEST] = 8};
-uint32_t room = movable_count(&tree->job->shape, tree->active_count);
-    return room > 8 ? tree->job->kernels->reinsert(tree, room, passes[tree->quality])
-                    : RK_OK;
+    uint32_t room = movable_count(&tree->job->shape, tree->active_count);
+    return room > 8 ? tree->job->kernels->reinsert(tree, room, passes[tree->quality]) : RK_OK;
 }
 
 /* Orders as the piece's centre does. */

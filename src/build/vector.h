@@ -86,6 +86,17 @@ RK_INLINE float8 min8(float8 a, float8 b)
 #endif
 }
 
+RK_INLINE float8 sqrt8(float8 v)
+{
+#ifdef __AVX2__
+    return _mm256_sqrt_ps(v);
+#else
+    for (int lane = 0; lane < 8; lane++)
+        v[lane] = sqrtf(v[lane]);
+    return v;
+#endif
+}
+
 /* A mask of the lanes in which a < b. */
 RK_INLINE int8 less_int(int8 a, int8 b)
 {
