@@ -9,24 +9,22 @@ typedef struct {
 } bin_set;
 
 /* The distance between the pieces that are sampled. It is odd, since meshes repeat in twos and fours. */
-RK_INLINE uint32_t sample_step(const rk_tree *tree, uint32_t count)
+RK_INLINE uint32_t sample_step(uint32_t count, uint32_t samples)
 {
-    static const uint32_t samples[] = {
-        [RK_QUALITY_FAST] = 64, [RK_QUALITY_DEFAULT] = 256, [RK_QUALITY_BEST] = RK_MAX_PRIMITIVES};
-    return count / samples[tree->quality] | 1;
+    return count / samples | 1;
 }
 
-static vector_box bound_pieces(const rk_piece *pieces, uint32_t count)
+static vector_box bound_pieces(const rk_piece *pieces, uint32_t count, uint32_t step)
 {
     vector_box all = empty_box();
-    for (uint32_t i = 0; i < count; i++)
+    for (uint32_t i = 0; i < count; i += step)
         all = max8(all, load_box(&pieces[i]));
     return all;
 }
 
 static rk_box find_bounds(const rk_piece *pieces, uint32_t count)
 {
-    vector_box all = bound_pieces(pieces, count);
+    vector_box all = bound_pieces(pieces, count, 1);
     return rk_record_box(&all);
 }
 
@@ -119,7 +117,9 @@ RK_INLINE int8 price_planes(const bin_set *bins, int32_t axis, int32_t samples, 
 
 static bool find_plane(const rk_tree *tree, const rk_piece *pieces, uint32_t count, rk_plane *plane)
 {
-    uint32_t step = sample_step(tree, count);
+    static const uint32_t wanted[] = {
+        [RK_QUALITY_FAST] = 64, [RK_QUALITY_DEFAULT] = 256, [RK_QUALITY_BEST] = 16384};
+    uint32_t step = sample_step(count, wanted[tree->quality]);
     vector_box centres = bound_centres(pieces, count, step);
     float4 start = -low_half(centres);
     float4 scale = (BINS - 0.01f) / max4(box_extent(centres), low_half(splat(0x1p-100f)));

@@ -50,7 +50,9 @@ RK_INLINE void refit_vertices(const rk_refit *refit, rk_leaf *leaf, const rk_mes
 {
     uint32_t count = rk_leaf_vertex_count(leaf);
     const uint32_t *sources = rk_leaf_source_indices(leaf, count);
-    if (refit->meshes.count == 1) {
+    *guess = rk_mesh_of(&refit->meshes, leaf->id_base, *guess);
+    uint32_t ids_end = RK_MIN(leaf->id_base + (16u << leaf->id_bits), refit->accel->item_count);
+    if (rk_mesh_has(*guess, ids_end - 1)) {
         const rk_mesh_view mesh = **guess;
         for (uint32_t vertex = 0; vertex < count; vertex++)
             points[vertex] = refit_vertex(leaf, vertex, &mesh, sources[vertex]);

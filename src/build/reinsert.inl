@@ -2,13 +2,14 @@
  * "Parallel reinsertion for bounding volume hierarchy optimization", 2018). All threads look for subtrees
  * worth moving; one thread then moves them in order, each by a fresh search. */
 
-enum { SEARCH_STEPS = 256, SEARCHES_PER_TASK = 256 };
+enum { SEARCH_STEPS = 256, SEARCHES_PER_TASK = 64 };
 
 typedef struct {
     rk_tree *tree;
     rk_movable *nodes; /* from the largest to the smallest, as they first were */
     uint64_t *heap;
     uint32_t count, root;
+    uint32_t tried; /* how many of the first this pass tries to move */
 } movable_tree;
 
 static void push_largest(uint64_t *heap, uint32_t size, uint64_t entry)
@@ -164,7 +165,7 @@ static rk_status mark_misplaced(void *argument, size_t task, uint32_t worker)
     (void)worker;
     const movable_tree *m = argument;
     for (uint32_t i = (uint32_t)task * SEARCHES_PER_TASK;
-         i < RK_MIN((task + 1) * SEARCHES_PER_TASK, m->count); i++)
+         i < RK_MIN((task + 1) * SEARCHES_PER_TASK, m->tried); i++)
         ((bool *)m->heap)[i] = find_place(m->nodes, i) != RK_NONE;
     return RK_OK;
 }
@@ -185,9 +186,11 @@ static rk_status reinsert(rk_tree *tree, uint32_t room, uint32_t passes)
     for (uint32_t pass = 0; pass < passes; pass++) {
         if (tree->job->reports)
             RK_TRY(rk_report_progress(tree->job->ctx, "improving", (double)pass / passes));
-        RK_TRY(rk_run_tasks(tree->job, rk_divide_up(m.count, SEARCHES_PER_TASK), NULL, mark_misplaced, &m));
+        /* Small subtrees settle sooner, and matter less. */
+        m.tried = m.count >> pass / 2;
+        RK_TRY(rk_run_tasks(tree->job, rk_divide_up(m.tried, SEARCHES_PER_TASK), NULL, mark_misplaced, &m));
         bool moved = false;
-        for (uint32_t i = 0; i < m.count; i++) {
+        for (uint32_t i = 0; i < m.tried; i++) {
             uint32_t target = ((const bool *)m.heap)[i] ? find_place(m.nodes, i) : RK_NONE;
             if (target != RK_NONE)
                 move_beside(&m, i, target);

@@ -5,6 +5,8 @@
 /* The heuristic overrates cuts, since reinsertion also lifts large triangles out of the way. */
 #define CUT_COST_SHARE 0.87f
 
+enum { CUT_SAMPLES = 4096 };
+
 typedef struct {
     float4 corners[2][3];
     uint32_t count;
@@ -90,7 +92,7 @@ static void add_across_slabs(slab_set *slabs, const piece_shape *shape, vector_b
 }
 
 static void fill_slabs(slab_set *slabs, const rk_tree *tree, const rk_piece *pieces, uint32_t count,
-                       vector_box all)
+                       uint32_t step, vector_box all)
 {
     float4 extent = max4(box_extent(all), low_half(splat(0x1p-100f))), scale = (BINS - 0.01f) / extent;
     slabs->start = -low_half(all);
@@ -98,7 +100,7 @@ static void fill_slabs(slab_set *slabs, const rk_tree *tree, const rk_piece *pie
     clear_bins(&slabs->bins);
     memset(slabs->ends, 0, sizeof slabs->ends);
     const rk_mesh_view *mesh = tree->meshes.meshes;
-    for (uint32_t i = 0; i < count; i++) {
+    for (uint32_t i = 0; i < count; i += step) {
         vector_box box = load_box(&pieces[i]);
         int4 first = __builtin_convertvector((-low_half(box) - slabs->start) * scale, int4);
         int4 last = __builtin_convertvector((high_half(box) - slabs->start) * scale, int4);
@@ -202,37 +204,43 @@ static uint32_t cut_pieces(const rk_tree *tree, rk_span *span, cutting_plane *pl
     return left_count;
 }
 
-/* The span is already split without cuts. If a cutting plane does better, splits it by that instead, adding
- * to its count. Returns the count on the left. */
+/* The span is already split without cuts. If a cutting plane does better on a sample, splits it by that
+ * instead, adding to its count. Returns the count on the left. */
 __attribute__((noinline)) static uint32_t try_cutting(const rk_tree *tree, rk_span *span, uint32_t left_count)
 {
-    const rk_piece *pieces = tree->pieces + span->first;
-    uint32_t right_count = span->count - left_count;
-    vector_box left = bound_pieces(pieces, left_count),
-               right = bound_pieces(pieces + left_count, right_count);
-    vector_box overlap = min8(left, right), all = max8(left, right);
+    rk_piece *pieces = tree->pieces + span->first;
+    uint32_t step = sample_step(span->count, CUT_SAMPLES), samples = (span->count - 1) / step + 1;
+    uint32_t left_samples = (left_count - 1) / step + 1, right_start = left_samples * step;
+    if (left_samples == samples)
+        return left_count;
+    vector_box left = bound_pieces(pieces, left_count, step);
+    vector_box right = bound_pieces(pieces + right_start, span->count - right_start, step),
+               overlap = min8(left, right);
     if (is_inverted(overlap) || half_area(overlap) * (float)span->count < 16 * tree->cut_cost)
         return left_count;
     slab_set slabs;
-    fill_slabs(&slabs, tree, pieces, span->count, all);
-    float uncut_cost = half_area(left) * (float)left_count + half_area(right) * (float)right_count;
+    fill_slabs(&slabs, tree, pieces, span->count, step, max8(left, right));
+    float uncut_cost =
+        half_area(left) * (float)left_samples + half_area(right) * (float)(samples - left_samples);
     cutting_plane plane = {.axis = RK_NONE, .cost = uncut_cost * CUT_COST_SHARE};
     for (uint32_t axis = 0; axis < 3; axis++)
-        price_cuts(&slabs, axis, (int32_t)span->count, (int32_t)span->spare, tree->cut_cost, &plane);
+        price_cuts(&slabs, axis, (int32_t)samples, (int32_t)(span->spare / step), tree->cut_cost, &plane);
     if (plane.axis == RK_NONE)
         return left_count;
+    plane.count[0] *= (float)step;
+    plane.count[1] *= (float)step;
     left_count = cut_pieces(tree, span, &plane);
-    return left_count && left_count < span->count ? left_count
-                                                  : rk_halve_pieces(tree->pieces + span->first, span->count);
+    return left_count && left_count < span->count ? left_count : rk_halve_pieces(pieces, span->count);
 }
 
 /* How much of the spare room some pieces deserve: long ones are cut most. */
-static float claim_to_room(const rk_piece *pieces, uint32_t count)
+static double claim_to_room(const rk_piece *pieces, uint32_t count)
 {
+    uint32_t step = sample_step(count, CUT_SAMPLES);
     double total = 0;
-    for (uint32_t i = 0; i < count; i++)
+    for (uint32_t i = 0; i < count; i += step)
         total += sqrtf(half_area(load_box(&pieces[i])));
-    return (float)total;
+    return total * step;
 }
 
 /* Gives each side its share of the spare room, by moving pieces of the right one to the end. */

@@ -231,7 +231,7 @@ static void queue_subtrees(top *t)
 rk_status rk_grow_top(rk_tree *tree)
 {
     uintptr_t workspace = (uintptr_t)tree->workspace;
-    top t = carve_top(tree, tree->piece_count, &workspace);
+    top t = carve_top(tree, tree->piece_count + tree->spare_count, &workspace);
     t.nodes[t.node_count++] = (top_node){.span = {0, tree->piece_count, 0, tree->spare_count}};
     if (tree->piece_count > LEAST_SUBTREE)
         RK_TRY(split_large_spans(&t));

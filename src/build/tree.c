@@ -3,8 +3,8 @@
 #include "build/kernels.h"
 #include "build/top.h"
 
-/* The most that a leaf takes for itself, with its padding, and for each primitive. */
-enum { LEAF_BYTES = 24 + 1 + 15, PRIMITIVE_BYTES = 2 + 4 + 36, SOURCE_INDEX_BYTES = 12 };
+/* The most that a leaf takes for itself, with its padding; for a triangle; and for a vertex. */
+enum { LEAF_BYTES = 24 + 1 + 15, TRIANGLE_BYTES = 2 + 4, VERTEX_BYTES = 12, SOURCE_INDEX_BYTES = 4 };
 
 static rk_quality quality_of(uint32_t flags)
 {
@@ -13,12 +13,13 @@ static rk_quality quality_of(uint32_t flags)
                                                 : RK_QUALITY_DEFAULT;
 }
 
-/* Cutting a pair adds two triangles, so this keeps within the format's budget. */
+/* Cutting a pair adds two triangles, so this keeps within the format's budget. Large meshes use far less. */
 static uint32_t cuts_allowed(const rk_build_shape *shape, uint32_t primitives)
 {
     bool cuts = shape->kind == RK_KIND_TRIANGLES && quality_of(shape->flags) == RK_QUALITY_BEST &&
                 !(shape->flags & RK_BUILD_ALLOW_UPDATE);
-    return cuts ? primitives / (2 * RK_SPLIT_BUDGET_DIVISOR) : 0;
+    uint32_t most = primitives / (2 * RK_SPLIT_BUDGET_DIVISOR);
+    return cuts ? RK_MIN(most, primitives / 32 + 32768) : 0;
 }
 
 /* Nearly all that reinsertion gains is among the largest subtrees. */
@@ -26,7 +27,7 @@ static uint32_t movable_count(const rk_build_shape *shape, uint32_t items)
 {
     rk_quality quality = quality_of(shape->flags);
     if (quality == RK_QUALITY_BEST)
-        return RK_MIN(RK_MAX(items / 16, RK_MIN(2 * items, 4096)), 1 << 18);
+        return RK_MIN(RK_MAX(items / 32, RK_MIN(items / 4, 2048)), 1 << 15);
     if (quality == RK_QUALITY_FAST)
         return RK_MIN(items / 400, 1 << 11);
     return RK_MIN(RK_MAX(items / 128, RK_MIN(items / 50, 512)), 1 << 13);
@@ -36,12 +37,21 @@ rk_tree_limits rk_limit_tree(const rk_build_shape *shape)
 {
     uint32_t cuts = cuts_allowed(shape, shape->item_count), primitives = shape->item_count + 2 * cuts;
     rk_tree_limits limits = {.pieces = shape->item_count + cuts, .leaves = shape->item_count};
-    if (shape->kind != RK_KIND_INSTANCES) {
-        uint32_t per_leaf = LEAF_BYTES + (shape->flags & RK_BUILD_MINIMIZE_MEMORY ? 0 : sizeof(rk_box_grid));
-        uint32_t per_primitive =
-            PRIMITIVE_BYTES + (shape->flags & RK_BUILD_ALLOW_UPDATE ? SOURCE_INDEX_BYTES : 0);
-        limits.leaves = RK_MIN(limits.pieces, rk_leaves_allowed(primitives, rk_most_subtrees(limits.pieces)));
-        limits.leaf_bytes = (uint64_t)limits.leaves * per_leaf + (uint64_t)primitives * per_primitive;
+    uint32_t subtrees = rk_most_subtrees(limits.pieces);
+    /* A record goes after the pieces only when they leave it no room, so only the excess over theirs counts.
+     */
+    limits.overflow_bytes = subtrees * (uint64_t)RK_LARGEST_RECORD;
+    if (shape->kind == RK_KIND_INSTANCES) {
+        limits.overflow_bytes += limits.leaves * (sizeof(rk_twig) + sizeof(rk_branch) - sizeof(rk_piece));
+    } else {
+        uint64_t per_leaf = LEAF_BYTES + (shape->flags & RK_BUILD_MINIMIZE_MEMORY ? 0 : sizeof(rk_box_grid));
+        uint64_t per_vertex = VERTEX_BYTES + (shape->flags & RK_BUILD_ALLOW_UPDATE ? SOURCE_INDEX_BYTES : 0);
+        uint64_t excess_in_pair =
+            TRIANGLE_BYTES + 2 * per_vertex - sizeof(rk_piece) / 2; /* no less than alone */
+        limits.leaves = RK_MIN(limits.pieces, rk_leaves_allowed(primitives, subtrees));
+        limits.leaf_bytes = limits.leaves * per_leaf + primitives * (TRIANGLE_BYTES + 3 * per_vertex);
+        limits.overflow_bytes += limits.leaves * (per_leaf + sizeof(rk_twig) + 16 + sizeof(rk_branch)) +
+                                 primitives * excess_in_pair;
     }
     limits.nodes = RK_MAX(limits.leaves, 2) - 1;
     return limits;
@@ -57,9 +67,7 @@ void rk_carve_tree(rk_tree *tree, const rk_build_shape *shape, uintptr_t *scratc
 
     rk_tree_limits limits = rk_limit_tree(shape);
     uint64_t workers = rk_most_workers(shape->item_count);
-    uint64_t records =
-        limits.leaf_bytes + limits.leaves * (uint64_t)(sizeof(rk_twig) + 16 + sizeof(rk_branch));
-    uint64_t blocks = records / (RK_ARENA_BLOCK - RK_LARGEST_RECORD) + workers;
+    uint64_t blocks = limits.overflow_bytes / (RK_ARENA_BLOCK - RK_LARGEST_RECORD) + workers;
     uint64_t workspace = RK_MAX(rk_top_workspace_size(limits.pieces), limits.nodes * sizeof(uint32_t));
     workspace =
         RK_MAX(workspace, movable_count(shape, shape->item_count) * (sizeof(rk_movable) + sizeof(uint64_t)));
@@ -114,7 +122,7 @@ rk_status rk_grow_tree(rk_tree *tree)
     tree->arena_used = (tree->piece_count + tree->spare_count) * sizeof(rk_piece);
     memset(tree->workers, 0, tree->job->threads * sizeof(rk_worker_space));
     RK_TRY(rk_grow_top(tree));
-    static const uint32_t passes[] = {[RK_QUALITY_FAST] = 2, [RK_QUALITY_DEFAULT] = 3, [RK_QUALITY_BEST] = 8};
+    static const uint32_t passes[] = {[RK_QUALITY_FAST] = 2, [RK_QUALITY_DEFAULT] = 5, [RK_QUALITY_BEST] = 8};
     uint32_t room = movable_count(&tree->job->shape, tree->active_count);
     return room > 8 ? tree->job->kernels->reinsert(tree, room, passes[tree->quality]) : RK_OK;
 }

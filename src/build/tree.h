@@ -196,6 +196,7 @@ uint32_t rk_halve_pieces(rk_piece *pieces, uint32_t count);
 typedef struct rk_tree_limits {
     uint32_t pieces, leaves, nodes;
     uint64_t leaf_bytes;
+    uint64_t overflow_bytes; /* of the records that lie after the pieces */
 } rk_tree_limits;
 
 rk_tree_limits rk_limit_tree(const rk_build_shape *shape);

@@ -23,14 +23,28 @@ typedef float8 vector_box;
 #define SHUFFLE __builtin_shufflevector
 #define LANE_NUMBERS ((int8){0, 1, 2, 3, 4, 5, 6, 7})
 
+/* Without 8-lane registers, compilers shuffle such vectors a lane at a time. */
+typedef union {
+    float8 whole;
+    float4 halves[2];
+} split_vector;
+
 RK_INLINE float4 low_half(float8 v)
 {
-    return SHUFFLE(v, v, 0, 1, 2, 3);
+#ifdef __AVX2__
+    return _mm256_castps256_ps128(v);
+#else
+    return (split_vector){.whole = v}.halves[0];
+#endif
 }
 
 RK_INLINE float4 high_half(float8 v)
 {
-    return SHUFFLE(v, v, 4, 5, 6, 7);
+#ifdef __AVX2__
+    return _mm256_extractf128_ps(v, 1);
+#else
+    return (split_vector){.whole = v}.halves[1];
+#endif
 }
 
 RK_INLINE float8 join_halves(float4 low, float4 high)
@@ -38,7 +52,7 @@ RK_INLINE float8 join_halves(float4 low, float4 high)
 #ifdef __AVX2__
     return _mm256_set_m128(high, low);
 #else
-    return SHUFFLE(low, high, 0, 1, 2, 3, 4, 5, 6, 7);
+    return (split_vector){.halves = {low, high}}.whole;
 #endif
 }
 
