@@ -23,6 +23,7 @@ endif()
 if(RAYKILN_SANITIZE)
   add_compile_options(
     "$<$<COMPILE_LANGUAGE:C>:-O1;-g1;-fsanitize=${RAYKILN_SANITIZE};-fno-sanitize-recover=all>")
+  add_compile_definitions(RK_SANITIZED)
   add_link_options(-fsanitize=${RAYKILN_SANITIZE})
 endif()
 

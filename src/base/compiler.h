@@ -21,7 +21,7 @@
 /* For loops over vector registers. Sanitized builds would take minutes to compile them unrolled. */
 #if defined(__CUDACC__)
 #define RK_UNROLLED_FOR _Pragma("unroll") for
-#elif defined(__SANITIZE_ADDRESS__)
+#elif defined(RK_SANITIZED)
 #define RK_UNROLLED_FOR for
 #else
 #define RK_UNROLLED_FOR _Pragma("GCC unroll 19") for

@@ -225,7 +225,7 @@ static void *run_call_and_mark_stack(void *argument)
 
 TEST(a_trace_needs_under_32_kb_of_stack)
 {
-#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
+#ifdef RK_SANITIZED
     skip();
 #endif
     enum { STACK = 1 << 18 };
