@@ -2,6 +2,7 @@ cmake_minimum_required(VERSION 3.21)
 project(raykiln VERSION 0.1.0 LANGUAGES C)
 
 option(RAYKILN_TOOLS "Build the command line, examples, tests and benchmarks" ${PROJECT_IS_TOP_LEVEL})
+option(RAYKILN_PYTHON "Build the Python extension" OFF)
 option(RAYKILN_WERROR "Treat warnings as errors" OFF)
 set(RAYKILN_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
 
@@ -29,6 +30,11 @@ endif()
 
 include(cmake/library.cmake)
 include(cmake/cuda.cmake)
+
+if(RAYKILN_PYTHON)
+  find_package(Python3 3.11 REQUIRED COMPONENTS Interpreter Development.Module)
+  add_subdirectory(python)
+endif()
 
 if(RAYKILN_TOOLS)
   enable_testing()

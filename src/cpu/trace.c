@@ -58,7 +58,7 @@ static rk_status trace_share(void *argument, size_t index, uint32_t worker)
 }
 
 /* A stream runs below full speed while it fills and drains, so shares are as long as balance allows. */
-static size_t rays_in_a_share(size_t count, uint32_t threads)
+size_t rk_rays_in_a_share(size_t count, uint32_t threads)
 {
     size_t share = RK_MAX_SPAN;
     while (threads > 1 && share > LEAST_SHARE &&
@@ -73,7 +73,7 @@ rk_status rk_cpu_trace(rk_context *ctx, const rk_batch *batch, rk_trace_faults *
         trace_range(ctx, batch, 0, batch->count, NULL, faults);
         return RK_OK;
     }
-    shared_batch shared = {ctx, batch, rays_in_a_share(batch->count, ctx->threads), faults->first_bad_ray,
+    shared_batch shared = {ctx, batch, rk_rays_in_a_share(batch->count, ctx->threads), faults->first_bad_ray,
                            faults->first_bad_hit};
     rk_loop loop = {.count = rk_divide_up(batch->count, shared.share),
                     .stage = batch->count > SILENT_BATCH ? "tracing" : NULL};

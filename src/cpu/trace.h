@@ -13,4 +13,7 @@ typedef struct rk_trace_faults {
 /* Lowers the places in `faults` to any that it meets. */
 rk_status rk_cpu_trace(rk_context *ctx, const rk_batch *batch, rk_trace_faults *faults);
 
+/* How many of a batch's rays a thread takes at a time. */
+size_t rk_rays_in_a_share(size_t count, uint32_t threads);
+
 #endif

@@ -46,44 +46,45 @@ static void transform_point(const rk_placement *placement, const double point[3]
 }
 
 /* Placement i, as it acts on its mesh's BLAS, which may have been recentred. */
-static rk_placement placement_of_blas(const rk_scene *scene, const rk_scene_desc *desc, uint32_t i)
+static rk_placement placement_of_blas(const rk_built_mesh *meshes, const rk_scene_desc *desc, uint32_t i)
 {
     rk_placement as_it_is = {.transform = {{1, 0, 0, 0}, {0, 1, 0, 0}, {0, 0, 1, 0}}, .mesh = i, .id = i};
     rk_placement placement = desc->placements ? desc->placements[i] : as_it_is;
-    if (placement.mesh == RK_NONE || rk_is_origin(scene->directory.entries[placement.mesh].centre))
+    if (placement.mesh == RK_NONE || rk_is_origin(meshes[placement.mesh].centre))
         return placement;
     double translation[3];
-    transform_point(&placement, scene->directory.entries[placement.mesh].centre, translation);
+    transform_point(&placement, meshes[placement.mesh].centre, translation);
     for (int r = 0; r < 3; r++)
         placement.transform[r][3] = translation[r];
     return placement;
 }
 
-static void grow_by_placement(rk_extent *extent, const rk_placement *placement, const rk_scene_entry *entry)
+static void grow_by_placement(rk_extent *extent, const rk_placement *placement, const rk_built_mesh *mesh)
 {
     double low[3], high[3];
     for (int r = 0; r < 3; r++) {
         const double *row = placement->transform[r];
         low[r] = high[r] = row[3];
         for (int c = 0; c < 3; c++) {
-            double from = row[c] * entry->bounds.min[c], to = row[c] * entry->bounds.max[c];
+            double from = row[c] * mesh->blas->bounds.min[c], to = row[c] * mesh->blas->bounds.max[c];
             low[r] += RK_MIN(from, to);
             high[r] += RK_MAX(from, to);
         }
-        extent->rounds |= (float)row[3] != row[3] || entry->centre[r] != 0;
+        extent->rounds |= (float)row[3] != row[3] || mesh->centre[r] != 0;
     }
     rk_extent_grow(extent, low);
     rk_extent_grow(extent, high);
 }
 
-static void choose_origin(const rk_scene *scene, const rk_scene_desc *desc, uint32_t count, double origin[3])
+static void choose_origin(const rk_built_mesh *meshes, const rk_scene_desc *desc, uint32_t count,
+                          double origin[3])
 {
     rk_extent extent = rk_empty_extent();
     rk_placement placement;
     for (uint32_t i = 0; i < count; i++) {
-        placement = placement_of_blas(scene, desc, i);
-        if (placement.mesh != RK_NONE && !rk_box_is_empty(&scene->directory.entries[placement.mesh].bounds))
-            grow_by_placement(&extent, &placement, &scene->directory.entries[placement.mesh]);
+        placement = placement_of_blas(meshes, desc, i);
+        if (placement.mesh != RK_NONE && !rk_box_is_empty(&meshes[placement.mesh].blas->bounds))
+            grow_by_placement(&extent, &placement, &meshes[placement.mesh]);
     }
     /* With no translation left, a lone instance can cost nothing to trace. */
     if (rk_choose_centre(&extent, origin) && count == 1)
@@ -91,45 +92,68 @@ static void choose_origin(const rk_scene *scene, const rk_scene_desc *desc, uint
             origin[r] = placement.transform[r][3];
 }
 
-static rk_instance make_instance(const rk_scene *scene, const rk_placement *placement, const double origin[3])
+static rk_instance make_instance(const rk_built_mesh *meshes, const rk_placement *placement,
+                                 const double origin[3])
 {
     rk_instance instance = {.id = placement->id,
                             .mask = placement->mask ? placement->mask & 0xFF : 0xFF,
                             .hit_group = placement->hit_group,
                             .flags = placement->flags};
     if (placement->mesh != RK_NONE)
-        instance.blas =
-            rk_bytes_at(scene->data, rk_structure_offset(&scene->directory.entries[placement->mesh]));
+        instance.blas = meshes[placement->mesh].blas;
     for (int r = 0; r < 3; r++)
         for (int c = 0; c < 4; c++)
             instance.transform[r][c] = (float)(placement->transform[r][c] - (c == 3 ? origin[r] : 0));
     return instance;
 }
 
-rk_status rk_write_placements(rk_scene *scene, const rk_scene_desc *desc)
+rk_status rk_build_placements(rk_context *ctx, const rk_scene_desc *desc, const rk_built_mesh *meshes,
+                              void **tlas)
 {
     rk_build_desc build = {.inputs = tlas_inputs(desc)};
     rk_prebuild_info sizes;
     RK_TRY(rk_measure_build(&build.inputs, &sizes));
     uint64_t scratch_at = rk_align_up(sizes.result_size, RK_ALIGNMENT);
     uint64_t instances_at = scratch_at + rk_align_up(sizes.scratch_size, RK_ALIGNMENT);
-    char *memory = rk_allocate(scene->ctx, instances_at + build.inputs.count * sizeof(rk_instance));
+    char *memory = *tlas = rk_allocate(ctx, instances_at + build.inputs.count * sizeof(rk_instance));
     if (!memory)
         return RK_OUT_OF_MEMORY;
 
     double origin[3];
-    choose_origin(scene, desc, build.inputs.count, origin);
+    choose_origin(meshes, desc, build.inputs.count, origin);
     rk_instance *instances = (rk_instance *)(memory + instances_at);
     for (uint32_t i = 0; i < build.inputs.count; i++) {
-        rk_placement placement = placement_of_blas(scene, desc, i);
-        instances[i] = make_instance(scene, &placement, origin);
+        rk_placement placement = placement_of_blas(meshes, desc, i);
+        instances[i] = make_instance(meshes, &placement, origin);
     }
     build.inputs.instances = instances;
     build.result = (rk_buffer){memory, sizes.result_size};
     build.scratch = (rk_buffer){memory + scratch_at, sizes.scratch_size};
-    rk_status status = rk_build_one(scene->ctx, &build, (rk_build_options){.origin = origin});
+    return rk_build_one(ctx, &build, (rk_build_options){.origin = origin});
+}
+
+rk_built_mesh rk_mesh_in_scene(const rk_scene *scene, uint32_t mesh)
+{
+    const rk_scene_entry *entry = &scene->directory.entries[mesh];
+    return (rk_built_mesh){.blas = rk_bytes_at(scene->data, rk_structure_offset(entry)),
+                           .name = scene->directory.names + entry->name_at,
+                           .key = entry->key,
+                           .centre = {entry->centre[0], entry->centre[1], entry->centre[2]},
+                           .baked = entry->baked};
+}
+
+rk_status rk_write_placements(rk_scene *scene, const rk_scene_desc *desc)
+{
+    rk_built_mesh *meshes = rk_allocate(scene->ctx, desc->mesh_count * sizeof *meshes);
+    if (!meshes)
+        return RK_OUT_OF_MEMORY;
+    for (uint32_t i = 0; i < desc->mesh_count; i++)
+        meshes[i] = rk_mesh_in_scene(scene, i);
+    void *tlas = NULL;
+    rk_status status = rk_build_placements(scene->ctx, desc, meshes, &tlas);
     if (status == RK_OK)
-        status = rk_write_tlas(scene, build.result.data, NULL);
-    rk_release(scene->ctx, memory);
+        status = rk_write_tlas(scene, tlas, NULL);
+    rk_release(scene->ctx, tlas);
+    rk_release(scene->ctx, meshes);
     return status;
 }

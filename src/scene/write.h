@@ -30,4 +30,11 @@ RK_INLINE rk_key rk_address_key(const rk_accel *blas)
 rk_status rk_measure_placements(const rk_scene_desc *desc, uint64_t *tlas_room);
 rk_status rk_write_placements(rk_scene *scene, const rk_scene_desc *desc);
 
+/* The TLAS alone, over BLASes that lie anywhere. Measure first, and release *tlas after a failure too. */
+rk_status rk_build_placements(rk_context *ctx, const rk_scene_desc *desc, const rk_built_mesh *meshes,
+                              void **tlas);
+
+/* Of a scene whose BLASes are loaded or written. */
+rk_built_mesh rk_mesh_in_scene(const rk_scene *scene, uint32_t mesh);
+
 #endif

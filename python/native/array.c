@@ -1,0 +1,216 @@
+#include "array.h"
+
+/* DLPack's DLTensor, which is what a capsule named "dltensor" starts with. */
+typedef struct {
+    char *data;
+    int32_t device_type, device_id, axis_count;
+    uint8_t code, bits;
+    uint16_t lanes;
+    int64_t *shape, *strides; /* strides count elements, and may be NULL if it is contiguous */
+    uint64_t byte_offset;
+} dlpack_tensor;
+
+enum { DLPACK_CPU = 1, DLPACK_CUDA = 2, DLPACK_PINNED = 3, DLPACK_MANAGED = 13 };
+enum { DLPACK_INT = 0, DLPACK_UINT = 1, DLPACK_FLOAT = 2, DLPACK_BOOL = 6 };
+
+static const struct {
+    const char *name, *buffer_formats;
+    uint8_t dlpack_code;
+} types[NUMBER_TYPES] = {
+    [FLOAT32] = {"float32", "f", DLPACK_FLOAT}, [FLOAT64] = {"float64", "d", DLPACK_FLOAT},
+    [INT32] = {"int32", "il", DLPACK_INT},      [INT64] = {"int64", "lq", DLPACK_INT},
+    [UINT8] = {"uint8", "B", DLPACK_UINT},      [UINT32] = {"uint32", "IL", DLPACK_UINT},
+    [BOOL] = {"bool", "?", DLPACK_BOOL},
+};
+
+static PyObject *ndarray, *type_names[NUMBER_TYPES], *empty_name, *convert_name, *export_name, *place_name;
+
+bool prepare_arrays(void)
+{
+    PyObject *numpy = PyImport_ImportModule("numpy");
+    if (!numpy)
+        return false;
+    ndarray = PyObject_GetAttrString(numpy, "ndarray");
+    Py_DECREF(numpy);
+    for (int type = 0; type < NUMBER_TYPES; type++)
+        type_names[type] = PyUnicode_InternFromString(types[type].name);
+    empty_name = PyUnicode_InternFromString("empty");
+    convert_name = PyUnicode_InternFromString("convert");
+    export_name = PyUnicode_InternFromString("export");
+    place_name = PyUnicode_InternFromString("place");
+    return !PyErr_Occurred();
+}
+
+int convert_library(PyObject *object, void *out)
+{
+    array_library *library = out;
+    *library = (array_library){.object = object, .device = ON_HOST};
+    PyObject *place = PyObject_GetAttr(object, place_name);
+    unsigned long long stream = 0;
+    int waits = 0;
+    bool parsed =
+        place && (place == Py_None || PyArg_ParseTuple(place, "iKp", &library->device, &stream, &waits));
+    Py_XDECREF(place);
+    library->stream = (void *)(uintptr_t)stream;
+    library->waits = waits;
+    return parsed;
+}
+
+/* NumPy gives a format of one letter only for numbers that are aligned and in this machine's byte order. */
+static bool view_buffer(PyObject *object, array *out)
+{
+    Py_buffer *buffer = &out->buffer;
+    if (PyObject_GetBuffer(object, buffer, PyBUF_RECORDS_RO) != 0)
+        return false;
+    for (out->type = 0; out->type < NUMBER_TYPES; out->type++)
+        if (!buffer->format[1] && strchr(types[out->type].buffer_formats, buffer->format[0]) &&
+            buffer->itemsize == number_size(out->type))
+            break;
+    out->data = buffer->buf;
+    out->axis_count = buffer->ndim;
+    out->device = ON_HOST;
+    out->read_only = buffer->readonly;
+    for (int axis = 0; axis < buffer->ndim; axis++) {
+        out->shape[axis] = buffer->shape[axis];
+        out->strides[axis] = buffer->strides[axis];
+    }
+    return true;
+}
+
+static bool view_capsule(const char *name, PyObject *capsule, array *out)
+{
+    const dlpack_tensor *tensor = PyCapsule_GetPointer(capsule, "dltensor");
+    if (!tensor)
+        return false;
+    bool on_gpu = tensor->device_type == DLPACK_CUDA || tensor->device_type == DLPACK_MANAGED;
+    bool on_host = tensor->device_type == DLPACK_CPU || tensor->device_type == DLPACK_PINNED;
+    if ((!on_gpu && !on_host) || tensor->axis_count > MAX_ARRAY_AXES)
+        return PyErr_Format(PyExc_ValueError, "%s must be on the CPU or a CUDA GPU, with at most %d axes",
+                            name, MAX_ARRAY_AXES);
+    for (out->type = 0; out->type < NUMBER_TYPES; out->type++)
+        if (tensor->code == types[out->type].dlpack_code && tensor->bits == 8 * number_size(out->type) &&
+            tensor->lanes == 1)
+            break;
+    out->data = (char *)((uintptr_t)tensor->data + tensor->byte_offset);
+    out->axis_count = tensor->axis_count;
+    out->device = on_gpu ? tensor->device_id : ON_HOST;
+    out->read_only = false;
+    Py_ssize_t size = tensor->bits / 8, contiguous = size;
+    for (int axis = tensor->axis_count; axis--; contiguous *= tensor->shape[axis]) {
+        out->shape[axis] = tensor->shape[axis];
+        out->strides[axis] = tensor->strides ? tensor->strides[axis] * size : contiguous;
+    }
+    out->capsule = Py_NewRef(capsule);
+    return true;
+}
+
+static bool is_host_array(const array_library *library, PyObject *object)
+{
+    return library->device == ON_HOST && (PyObject *)Py_TYPE(object) == ndarray;
+}
+
+/* Views what one of the library's methods makes of `object`. */
+static bool view_through(const array_library *library, PyObject *method, const char *name, PyObject *object,
+                         array *out)
+{
+    PyObject *name_object = PyUnicode_FromString(name);
+    PyObject *made =
+        name_object ? PyObject_CallMethodObjArgs(library->object, method, name_object, object, NULL) : NULL;
+    bool viewed =
+        made && (PyCapsule_CheckExact(made) ? view_capsule(name, made, out) : view_buffer(made, out));
+    Py_XDECREF(made);
+    Py_XDECREF(name_object);
+    if (viewed && out->device != library->device) {
+        close_array(out);
+        return PyErr_Format(PyExc_ValueError, "%s is not on the same device as the call's other arrays",
+                            name);
+    }
+    return viewed;
+}
+
+bool open_input(const array_library *library, const char *name, PyObject *object, array *out)
+{
+    out->buffer.obj = out->capsule = NULL;
+    if (is_host_array(library, object)) {
+        if (view_buffer(object, out) && out->type != NUMBER_TYPES)
+            return true;
+        PyErr_Clear();
+        close_array(out);
+    }
+    if (!view_through(library, convert_name, name, object, out))
+        return false;
+    if (out->type != NUMBER_TYPES)
+        return true;
+    close_array(out);
+    return PyErr_Format(PyExc_TypeError, "%s must be float32, float64, int32, int64, uint8 or uint32", name);
+}
+
+static bool has_layout(const array *given, number_type type, const Py_ssize_t *shape, int axis_count)
+{
+    if (given->type != type || given->axis_count != axis_count || given->read_only)
+        return false;
+    bool contiguous = true;
+    Py_ssize_t stride = number_size(type);
+    for (int axis = axis_count; axis--; stride *= shape[axis]) {
+        if (given->shape[axis] != shape[axis])
+            return false;
+        contiguous &= shape[axis] == 1 || given->strides[axis] == stride;
+    }
+    return contiguous || stride == 0;
+}
+
+bool open_output(const array_library *library, const char *name, PyObject *object, number_type type,
+                 const Py_ssize_t *shape, int axis_count, array *out)
+{
+    out->buffer.obj = out->capsule = NULL;
+    if (!(is_host_array(library, object) ? view_buffer(object, out)
+                                         : view_through(library, export_name, "out", object, out)))
+        return false;
+    if (has_layout(out, type, shape, axis_count))
+        return true;
+    close_array(out);
+    PyObject *wanted = shape_tuple(shape, axis_count);
+    if (wanted)
+        PyErr_Format(
+            PyExc_ValueError,
+            "out does not fit this call, whose %s must be a writable, contiguous %s array of shape %R", name,
+            types[type].name, wanted);
+    Py_XDECREF(wanted);
+    return false;
+}
+
+void close_array(array *opened)
+{
+    if (opened->buffer.obj)
+        PyBuffer_Release(&opened->buffer);
+    Py_CLEAR(opened->capsule);
+}
+
+PyObject *shape_tuple(const Py_ssize_t *shape, int axis_count)
+{
+    PyObject *tuple = PyTuple_New(axis_count);
+    for (int axis = 0; tuple && axis < axis_count; axis++) {
+        PyObject *size = PyLong_FromSsize_t(shape[axis]);
+        if (!size || PyTuple_SetItem(tuple, axis, size) != 0)
+            Py_CLEAR(tuple);
+    }
+    return tuple;
+}
+
+PyObject *new_array(const array_library *library, number_type type, const Py_ssize_t *shape, int axis_count)
+{
+    PyObject *tuple = shape_tuple(shape, axis_count);
+    PyObject *made =
+        tuple ? PyObject_CallMethodObjArgs(library->object, empty_name, tuple, type_names[type], NULL) : NULL;
+    Py_XDECREF(tuple);
+    return made;
+}
+
+bool refuse_shape(const char *name, const array *given, const char *wanted)
+{
+    PyObject *shape = shape_tuple(given->shape, given->axis_count);
+    if (shape)
+        PyErr_Format(PyExc_ValueError, "%s has shape %R, but %s", name, shape, wanted);
+    Py_XDECREF(shape);
+    return false;
+}

@@ -1,0 +1,34 @@
+/* The functions of raykiln._native. _native.pyi gives their arguments; the package's Python files check and
+ * convert what users give, and are their only callers. */
+#ifndef PYTHON_MODULE_H
+#define PYTHON_MODULE_H
+
+#include <Python.h>
+
+#define NATIVE_FUNCTIONS(X) \
+    X(set_threads) \
+    X(get_threads) \
+    X(query) \
+    X(bake) \
+    X(find_stale) \
+    X(open_file) \
+    X(open_bytes) \
+    X(convert) \
+    X(save) \
+    X(to_bytes) \
+    X(parts_of) \
+    X(place) \
+    X(refit) \
+    X(as_file) \
+    X(join_worlds) \
+    X(describe_scene) \
+    X(describe_tree) \
+    X(statistics) \
+    X(tree_boxes) \
+    X(decode)
+
+#define DECLARE_FUNCTION(name) PyObject *name(PyObject *module, PyObject *arguments);
+NATIVE_FUNCTIONS(DECLARE_FUNCTION)
+#undef DECLARE_FUNCTION
+
+#endif
