@@ -13,7 +13,7 @@ export PATH := $(VENV)/bin:$(PATH)
 
 CONFIGURE = cmake -S . -G Ninja --log-level=WARNING -DRAYKILN_PEERS=$(abspath $(PEERS)) \
 	-DRAYKILN_SCENES=$(abspath $(SCENES)) $(CMAKE_FLAGS)
-CONFIGURE_TESTS = $(CONFIGURE) -DPython3_EXECUTABLE=$(VENV)/bin/python --no-warn-unused-cli
+CONFIGURE_TESTS = $(CONFIGURE) -DRAYKILN_PYTHON=ON -DPython3_EXECUTABLE=$(VENV)/bin/python --no-warn-unused-cli
 CTEST = ctest --output-on-failure --no-tests=error --parallel $(JOBS)
 
 UNPACKED_SCENES := $(patsubst $(SCENES)/%.xz,$(BUILD)/scenes/%,$(wildcard $(SCENES)/*.xz))

@@ -106,7 +106,11 @@ class _CuPy(Library):
         if not isinstance(value, self.cupy.ndarray):
             with self.device:
                 on_gpu = _is_on_gpu(value)
-                value = self.cupy.from_dlpack(value) if on_gpu else self.cupy.asarray(super().convert(name, value))
+                value = (
+                    self.cupy.from_dlpack(value)
+                    if on_gpu
+                    else self.cupy.asarray(super().convert(name, value))
+                )
         return self.export(name, value)
 
     def export(self, name: str, array: Array) -> object:
@@ -120,14 +124,18 @@ class _ArrayApi(Library):
 
     def __init__(self, like: Array) -> None:
         if not hasattr(like, "__array_namespace__"):
-            raise TypeError(f"results cannot be made for a {type(like).__name__}: pass it through torch.from_dlpack")
+            raise TypeError(
+                f"results cannot be made for a {type(like).__name__}: pass it through torch.from_dlpack"
+            )
         self.namespace = like.__array_namespace__()
         self.device = like.device
         self.place = (like.__dlpack_device__()[1], 0, True)
         self.made: list[Array] = []
 
     def empty(self, shape: tuple[int, ...], dtype: str) -> Array:
-        self.made.append(self.namespace.empty(shape, dtype=getattr(self.namespace, dtype), device=self.device))
+        self.made.append(
+            self.namespace.empty(shape, dtype=getattr(self.namespace, dtype), device=self.device)
+        )
         return self.made[-1]
 
     def convert(self, name: str, value: Array) -> object:

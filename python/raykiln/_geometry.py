@@ -10,7 +10,14 @@ from numpy.typing import NDArray
 from ._arrays import Array, host_array
 
 PLACEMENT = np.dtype(
-    [("transform", "f8", (3, 4)), ("mesh", "i4"), ("id", "u4"), ("hit_group", "u4"), ("mask", "u4"), ("flags", "u4")],
+    [
+        ("transform", "f8", (3, 4)),
+        ("mesh", "i4"),
+        ("id", "u4"),
+        ("hit_group", "u4"),
+        ("mask", "u4"),
+        ("flags", "u4"),
+    ],
     align=True,
 )
 """rk_placement."""
@@ -22,7 +29,9 @@ def _rows(name: str, array: NDArray[Any], row: tuple[int, ...]) -> NDArray[Any]:
     if array.shape == (0,):
         return array.reshape(0, *row)
     if array.shape[1:] != row:
-        raise ValueError(f"{name} has shape {array.shape}, but it must have shape (n, {str(row)[1:-1].rstrip(',')})")
+        raise ValueError(
+            f"{name} has shape {array.shape}, but it must have shape (n, {str(row)[1:-1].rstrip(',')})"
+        )
     return array
 
 
@@ -32,7 +41,9 @@ def integers(name: str, value: Array, least: int, most: int) -> NDArray[Any]:
         raise TypeError(f"{name} must hold integers, not {array.dtype}")
     if array.size and (array.min() < least or array.max() > most):
         place = np.argwhere(np.atleast_1d((array < least) | (array > most)))[0].tolist()
-        raise ValueError(f"{name}{place} is {np.atleast_1d(array)[tuple(place)]}; it must be from {least} to {most}")
+        raise ValueError(
+            f"{name}{place} is {np.atleast_1d(array)[tuple(place)]}; it must be from {least} to {most}"
+        )
     return array
 
 
@@ -44,7 +55,9 @@ def affine(transforms: Array) -> NDArray[Any]:
     """The first three rows of (..., 4, 4) or (..., 3, 4) matrices."""
     array = host_array("transforms", transforms)
     if array.shape[-2:] not in ((3, 4), (4, 4)):
-        raise ValueError(f"transforms has shape {array.shape}, but it must have shape (..., 3, 4) or (..., 4, 4)")
+        raise ValueError(
+            f"transforms has shape {array.shape}, but it must have shape (..., 3, 4) or (..., 4, 4)"
+        )
     if array.shape[-2] == 4 and (np.abs(array[..., 3, :] - (0, 0, 0, 1)) > 1e-4).any():
         raise ValueError("transforms must end in the row (0, 0, 0, 1): the translation is the last column")
     return array[..., :3, :]
@@ -70,7 +83,9 @@ class Mesh:
         opaque: What the opacity flags of rays see, and whether a pipeline's any-hit shaders are skipped.
     """
 
-    def __init__(self, vertices: Array, faces: Array | None = None, *, name: str = "", opaque: bool = True) -> None:
+    def __init__(
+        self, vertices: Array, faces: Array | None = None, *, name: str = "", opaque: bool = True
+    ) -> None:
         points = host_array("vertices", vertices)
         if faces is None and points.shape[1:] == (3, 3):
             points = points.reshape(-1, 3)
@@ -114,7 +129,9 @@ def as_mesh(mesh: MeshLike) -> Mesh:
         return Mesh(mesh.vertices, mesh.faces)
     if isinstance(mesh, tuple | list) and len(mesh) == 2:
         return Mesh(*mesh)
-    raise TypeError(f"a mesh must be a Mesh, a pair of vertices and faces, or have those; not {type(mesh).__name__}")
+    raise TypeError(
+        f"a mesh must be a Mesh, a pair of vertices and faces, or have those; not {type(mesh).__name__}"
+    )
 
 
 def describe_meshes(meshes: Iterable[MeshLike]) -> tuple[tuple[str, tuple[Geometry, ...]], ...]:
@@ -173,7 +190,9 @@ class Instances:
         shapes = {"transforms": matrices.shape[:-2]} | {name: array.shape for name, array in fields.items()}
         lengths = set(shapes.values()) - {(), (1,)} or {(1,)}
         if len(lengths) != 1 or len(shape := lengths.pop()) != 1:
-            raise ValueError(f"each argument must have one entry, or one for each instance, but they have {shapes}")
+            raise ValueError(
+                f"each argument must have one entry, or one for each instance, but they have {shapes}"
+            )
         spread = {name: np.broadcast_to(array, shape).astype(np.int32) for name, array in fields.items()}
         self.transforms = np.broadcast_to(matrices, (*shape, 3, 4)).astype(np.float64)
         self.meshes = spread["meshes"]

@@ -1,4 +1,4 @@
-from typing import Any, final
+from typing import Any, TypeAlias, final
 
 from ._arrays import Library
 
@@ -7,8 +7,8 @@ VERSION: str
 @final
 class Structure: ...
 
-_Meshes = tuple[tuple[str, tuple[tuple[Any, Any, bool, bool], ...]], ...]
-_Vector = tuple[float, float, float]
+_Meshes: TypeAlias = tuple[tuple[str, tuple[tuple[Any, Any, bool, bool], ...]], ...]
+_Vector: TypeAlias = tuple[float, float, float]
 
 def set_threads(count: int, /) -> None: ...
 def get_threads() -> int: ...

@@ -10,7 +10,9 @@ from ._arrays import Array, library_of
 from ._errors import choose
 from ._results import OUTPUTS, AllHits, Hits, Nearest, Overlaps, Result
 
-HitOutput: TypeAlias = Literal["position", "normal", "offset", "vertices", "front_facing", "instance_id", "cost"]
+HitOutput: TypeAlias = Literal[
+    "position", "normal", "offset", "vertices", "front_facing", "instance_id", "cost"
+]
 Interior: TypeAlias = Literal["auto", "enclosed", "below_x", "below_y", "below_z"]
 
 _Kind = TypeVar("_Kind", bound=Result)
@@ -69,7 +71,9 @@ def _ask_for(
     elif type(out) is result_type:
         wanted |= sum(1 << index for index, array in enumerate(out._arrays) if array is not None)
     else:
-        raise TypeError(f"out must be the {result_type.__name__} of an earlier call, not {type(out).__name__}")
+        raise TypeError(
+            f"out must be the {result_type.__name__} of an earlier call, not {type(out).__name__}"
+        )
     _native.query(kind, target, library_of(inputs), inputs, flags, room, signed, check, wanted, out._arrays)
     return out
 
@@ -241,7 +245,9 @@ class PointQueries:
         Past the radius it is infinite, and keeps its sign.
         """
         inputs = _point_inputs(points, None, radius, mask)
-        return _ask(_SIGNED_DISTANCE, self._root, inputs, choose("interior", interior, _INTERIORS), check, out)
+        return _ask(
+            _SIGNED_DISTANCE, self._root, inputs, choose("interior", interior, _INTERIORS), check, out
+        )
 
     def overlap_boxes(
         self,

@@ -4,7 +4,17 @@ from typing import Any
 
 from ._arrays import Array, view_as_int32
 
-OUTPUTS = ("records", "count", "position", "normal", "offset", "vertices", "front_facing", "instance_id", "cost")
+OUTPUTS = (
+    "records",
+    "count",
+    "position",
+    "normal",
+    "offset",
+    "vertices",
+    "front_facing",
+    "instance_id",
+    "cost",
+)
 """In the order of the extension's list of results."""
 
 

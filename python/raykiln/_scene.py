@@ -113,7 +113,9 @@ class Scene(RayQueries, PointQueries, Tree):
 
     def _file(self, compress: Compression, level: int) -> _native.Structure:
         form = choose("compress", compress, _FORMS)
-        return _native.convert(_native.as_file(self._root), form, int(integers("level", level, 0, _HIGHEST_LEVEL)))
+        return _native.convert(
+            _native.as_file(self._root), form, int(integers("level", level, 0, _HIGHEST_LEVEL))
+        )
 
     def close(self) -> None:
         """Lets go of the memory and the file, once running queries end. Later calls raise ValueError."""
@@ -128,13 +130,15 @@ class Scene(RayQueries, PointQueries, Tree):
         """
         meshes, packed, flags = _native.parts_of(self._root)
         placements = np.frombuffer(bytearray(packed), PLACEMENT)
-        chosen = slice(None) if instances is None else integers("instances", instances, 0, len(placements) - 1)
+        count = len(placements)
+        chosen = np.arange(count) if instances is None else integers("instances", instances, 0, count - 1)
         matrices = affine(transforms)
         try:
-            placements["transform"][chosen] = matrices
+            placements["transform"][chosen.astype(np.intp)] = matrices
         except ValueError:
-            count = len(placements) if instances is None else np.size(chosen)
-            raise ValueError(f"transforms has shape {np.shape(transforms)}, but {count} instances move") from None
+            raise ValueError(
+                f"there are {matrices.size // 12} transforms, but {chosen.size} instances move"
+            ) from None
         self._root = _native.place(meshes, placements.tobytes(), flags)
 
     def refit(self, vertices: Array | Mesh, faces: Array | None = None, *, mesh: int = 0) -> None:

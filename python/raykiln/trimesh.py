@@ -90,7 +90,9 @@ class RayMeshIntersector(_Baked):
         cache: A scene file. It is used if it holds this mesh, and written otherwise.
     """
 
-    def __init__(self, mesh: trimesh.Trimesh, scale_to_box: bool = True, *, cache: Path | None = None) -> None:
+    def __init__(
+        self, mesh: trimesh.Trimesh, scale_to_box: bool = True, *, cache: Path | None = None
+    ) -> None:
         super().__init__(mesh, cache)
 
     def intersects_id(
@@ -123,7 +125,9 @@ class RayMeshIntersector(_Baked):
         self, ray_origins: ArrayLike, ray_directions: ArrayLike, multiple_hits: bool = True, **kwargs: Any
     ) -> tuple[Reals, Indices, Indices]:
         """The location, the ray and the face of each hit."""
-        faces, rays, locations = self.intersects_id(ray_origins, ray_directions, True, multiple_hits, **kwargs)
+        faces, rays, locations = self.intersects_id(
+            ray_origins, ray_directions, True, multiple_hits, **kwargs
+        )
         return locations, rays, faces
 
     def intersects_first(self, ray_origins: ArrayLike, ray_directions: ArrayLike, **kwargs: Any) -> Indices:
@@ -131,7 +135,9 @@ class RayMeshIntersector(_Baked):
         hits = self.scene.trace(*self._rays(ray_origins, ray_directions), check=False)
         return np.asarray(hits.primitive, np.int64)
 
-    def intersects_any(self, ray_origins: ArrayLike, ray_directions: ArrayLike, **kwargs: Any) -> NDArray[np.bool_]:
+    def intersects_any(
+        self, ray_origins: ArrayLike, ray_directions: ArrayLike, **kwargs: Any
+    ) -> NDArray[np.bool_]:
         """Whether each ray hits the mesh."""
         return np.asarray(self.scene.occluded(*self._rays(ray_origins, ray_directions), check=False))
 
@@ -146,10 +152,12 @@ class RayMeshIntersector(_Baked):
             raise ValueError(f"there are {len(origins)} ray_origins but {len(directions)} ray_directions")
         return origins, directions
 
-    def _all_hits(self, origins: Reals, directions: Reals, most: int | None) -> tuple[Indices, Indices, Reals]:
+    def _all_hits(
+        self, origins: Reals, directions: Reals, most: int | None
+    ) -> tuple[Indices, Indices, Reals]:
         """Rays with more hits than there was room for are traced again, so memory follows the hits."""
         scene = self.scene
-        found = []
+        found: list[tuple[Indices, Indices, Reals]] = []
         pending, room = np.arange(len(origins)), _FIRST_ROOM
         while not found or len(pending):
             room = room if most is None else min(room, most)

@@ -41,7 +41,11 @@ def random_rays(shape, seed=0, dtype=np.float32):
 def crossings(triangles, origins, directions):
     """(rays, triangles): the t at which each ray crosses each triangle, or infinity."""
     triangles, origins, directions = (np.asarray(a, float) for a in (triangles, origins, directions))
-    first, edge1, edge2 = triangles[:, 0], triangles[:, 1] - triangles[:, 0], triangles[:, 2] - triangles[:, 0]
+    first, edge1, edge2 = (
+        triangles[:, 0],
+        triangles[:, 1] - triangles[:, 0],
+        triangles[:, 2] - triangles[:, 0],
+    )
     system = np.stack(np.broadcast_arrays(-directions[:, None], edge1, edge2), axis=-1)
     t, u, v = np.linalg.solve(system, (origins[:, None] - first)[..., None])[..., 0].transpose(2, 0, 1)
     return np.where((t > 0) & (u >= 0) & (v >= 0) & (u + v <= 1), t, np.inf)

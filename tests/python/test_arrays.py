@@ -25,7 +25,9 @@ def test_broadcast_and_strided_inputs_equal_their_expanded_copies(scene, seed):
     parts = [np.where(random.random(len(shape)) < 0.6, shape, 1)[random.integers(0, 2) :] for _ in range(3)]
     origins, directions = random_rays(parts[0], seed)[0], random_rays(parts[1], seed + 1)[1]
     tmax = random.uniform(0.2, 2, parts[2]).astype(np.float32)
-    hits = scene.trace(scrambled(origins, random), scrambled(directions, random), tmax=scrambled(tmax, random))
+    hits = scene.trace(
+        scrambled(origins, random), scrambled(directions, random), tmax=scrambled(tmax, random)
+    )
     whole = np.broadcast_arrays(origins, directions, tmax[..., None])
     assert hits.t.shape == whole[0].shape[:-1]
     flat = [array.reshape(-1, 3).copy() for array in whole]

@@ -15,7 +15,9 @@ def test_nearest_agrees_with_trimeshs_brute_force(scene, ring, dtype):
     assert_allclose(nearest.distance.ravel(), distances, atol=1e-6)
     assert_allclose(nearest.position.reshape(-1, 3), positions, atol=1e-4)
     weights = np.stack([1 - nearest.u - nearest.v, nearest.u, nearest.v], axis=-1)
-    assert_allclose((ring.triangles[nearest.primitive] * weights[..., None]).sum(-2), nearest.position, atol=1e-5)
+    assert_allclose(
+        (ring.triangles[nearest.primitive] * weights[..., None]).sum(-2), nearest.position, atol=1e-5
+    )
     assert_allclose(nearest.normal, ring.face_normals[nearest.primitive], atol=1e-5)
     assert not nearest.geometry.any() and not nearest.instance.any()
 
@@ -35,7 +37,9 @@ def test_radius_mask_and_interior_are_passed_on():
     assert scene.nearest([1, 1, 2], radius=[0, 1.9, 2.1]).distance.tolist() == [np.inf, np.inf, 2]
     assert scene.nearest([1, 1, 2], radius=0).primitive == -1
     assert scene.signed_distance([1, 1, 2], mask=[0, 1]).tolist() == [np.inf, 2]
-    assert scene.contains([1, 1, -1], interior="below_z") and not scene.contains([1, 1, -1], interior="enclosed")
+    assert scene.contains([1, 1, -1], interior="below_z") and not scene.contains(
+        [1, 1, -1], interior="enclosed"
+    )
     with pytest.raises(ValueError, match="interior is 'up'"):
         scene.contains([1, 1, 1], interior="up")
 

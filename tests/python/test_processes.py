@@ -116,7 +116,11 @@ def test_a_scene_and_its_hits_pass_to_and_from_a_new_process(scene):
 @pytest.mark.skipif(not os.path.exists("/proc/self/maps"), reason="reads Linux's list of mappings")
 def test_an_open_file_is_mapped_read_only_until_it_is_closed(scene, tmp_path):
     def mappings():
-        return [line.split()[1] for line in Path("/proc/self/maps").read_text().splitlines() if "mapped.rks" in line]
+        return [
+            line.split()[1]
+            for line in Path("/proc/self/maps").read_text().splitlines()
+            if "mapped.rks" in line
+        ]
 
     scene.save(tmp_path / "mapped.rks")
     with raykiln.open(tmp_path / "mapped.rks"), raykiln.open(tmp_path / "mapped.rks", copy=True):

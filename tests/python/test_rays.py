@@ -63,7 +63,9 @@ def test_further_outputs_describe_the_hit():
 
 
 def test_ranges_masks_flags_and_ignored_ids_choose_among_layers():
-    scene = Scene.from_meshes([Mesh(layers(2))], Instances(0, translation([[0, 0, 0], [0, 0, -2]]), masks=[1, 2]))
+    scene = Scene.from_meshes(
+        [Mesh(layers(2))], Instances(0, translation([[0, 0, 0], [0, 0, -2]]), masks=[1, 2])
+    )
     assert scene.trace(ABOVE, DOWN, tmin=[0, 5.5, 6.5, 0], tmax=[9, 9, 9, 4]).t.tolist() == [5, 6, 7, np.inf]
     assert scene.trace(ABOVE, DOWN, mask=[1, 2, 0]).t.tolist() == [5, 7, np.inf]
     assert [float(scene.trace(ABOVE, DOWN, mask=mask).t) for mask in (1, 2, 0)] == [5, 7, np.inf]

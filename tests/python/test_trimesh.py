@@ -22,7 +22,11 @@ def by_ray(locations, rays, faces):
 
 
 @pytest.mark.parametrize(
-    "ours, theirs", [(RayMeshIntersector, ray_triangle.RayMeshIntersector), (ProximityQuery, trimesh.proximity.ProximityQuery)]
+    "ours, theirs",
+    [
+        (RayMeshIntersector, ray_triangle.RayMeshIntersector),
+        (ProximityQuery, trimesh.proximity.ProximityQuery),
+    ],
 )
 def test_every_method_takes_trimeshs_arguments_in_its_order(ours, theirs):
     for name, method in inspect.getmembers(theirs, inspect.isfunction):
@@ -35,14 +39,21 @@ def test_every_method_takes_trimeshs_arguments_in_its_order(ours, theirs):
 def test_rays_give_trimeshs_results(multiple_hits, offset):
     mesh = trimesh.util.concatenate([shapes.ring().apply_translation([0, 0, z]) for z in (-0.9, 0, 0.9)])
     mesh.vertices += offset
-    ours, theirs, rays = RayMeshIntersector(mesh), ray_triangle.RayMeshIntersector(mesh), (ORIGINS + offset, DIRECTIONS)
+    ours, theirs, rays = (
+        RayMeshIntersector(mesh),
+        ray_triangle.RayMeshIntersector(mesh),
+        (ORIGINS + offset, DIRECTIONS),
+    )
     found = by_ray(*ours.intersects_location(*rays, multiple_hits=multiple_hits))
     expected = by_ray(*theirs.intersects_location(*rays, multiple_hits=multiple_hits))
     assert not multiple_hits or np.bincount(found[1]).max() > 4
     for array, wanted in zip(found, expected, strict=True):
         assert array.dtype == wanted.dtype
         assert_allclose(array, wanted, rtol=0, atol=1e-7)
-    pairs = [sorted(zip(*each.intersects_id(*rays, multiple_hits=multiple_hits), strict=True)) for each in (ours, theirs)]
+    pairs = [
+        sorted(zip(*each.intersects_id(*rays, multiple_hits=multiple_hits), strict=True))
+        for each in (ours, theirs)
+    ]
     assert pairs[0] == pairs[1]
     assert_array_equal(ours.intersects_first(*rays), theirs.intersects_first(*rays), strict=True)
     assert_array_equal(ours.intersects_any(*rays), theirs.intersects_any(*rays), strict=True)
@@ -68,7 +79,11 @@ def test_no_rays_no_hits_and_coincident_faces():
     mesh = trimesh.Trimesh(shapes.TRIANGLE, shapes.FACE * 70, process=False)
     ours = RayMeshIntersector(mesh)
     for origins, directions in ([[], []], [[[9, 9, 9]], [shapes.DOWN]], [[shapes.ABOVE], [[0, 0, 0]]]):
-        assert [array.shape for array in ours.intersects_location(origins, directions)] == [(0, 3), (0,), (0,)]
+        assert [array.shape for array in ours.intersects_location(origins, directions)] == [
+            (0, 3),
+            (0,),
+            (0,),
+        ]
     assert ours.intersects_id([shapes.ABOVE], [shapes.DOWN])[0].tolist() == list(range(70))
     assert len(ours.intersects_id([shapes.ABOVE], [shapes.DOWN], max_hits=5)[0]) == 5
     assert ours.intersects_location([shapes.ABOVE], [shapes.DOWN])[0].tolist() == [[1, 1, 0]]
