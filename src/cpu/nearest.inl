@@ -15,7 +15,7 @@ typedef struct {
     rk_raw_nearest *best;
     float zoom, tolerance;
     float limit; /* the nearest triangle is no farther */
-    uint32_t noted_count;
+    uint32_t noted_count, visits;
     noted_leaf noted[MAX_NOTED_LEAVES];
 } nearest_search;
 
@@ -82,6 +82,11 @@ RK_INLINE vi slot_keys(const rk_point_view *view, const rk_node *node)
     return vi_select(unused, vi_all(NO_KEY), keys);
 }
 
+RK_INLINE vi greatest_key(const rk_point_view *view, float limit)
+{
+    return vi_all((int32_t)rk_float_bits(rk_squared_bound(view, limit)) | SLOT_BITS);
+}
+
 RK_INLINE near_walk start_near_walk(const rk_accel *tree, const rk_point_view *view, open_node *path)
 {
     path[0] = (open_node){slot_keys(view, rk_nodes(tree)), rk_nodes(tree)};
@@ -91,8 +96,7 @@ RK_INLINE near_walk start_near_walk(const rk_accel *tree, const rk_point_view *v
 /* The next leaf or instance that may hold something within the limit, or 0. */
 RK_INLINE uint32_t next_near_leaf(near_walk *walk, float limit)
 {
-    float bound = rk_squared_bound(walk->view, limit);
-    vi most = vi_all((int32_t)rk_float_bits(bound) | SLOT_BITS);
+    vi most = greatest_key(walk->view, limit);
     for (open_node now = walk->path[walk->depth];;) {
         if (!vm_bits(vi_at_most(now.keys, most))) {
             if (!walk->depth)
@@ -106,7 +110,7 @@ RK_INLINE uint32_t next_near_leaf(near_walk *walk, float limit)
         uint32_t slot = (uint32_t)least[0] & SLOT_BITS, ref = now.node->child[slot];
         now.keys = vi_select(vi_equal(now.keys, least), vi_all(NO_KEY), now.keys);
         if (RK_RARELY(walk->view->sheared) &&
-            rk_sheared_box_is_beyond(walk->view, &now.node->boxes, slot, bound))
+            rk_sheared_box_is_beyond(walk->view, &now.node->boxes, slot, rk_squared_bound(walk->view, limit)))
             continue;
         walk->path[walk->depth] = now;
         __builtin_prefetch(rk_bytes_at(rk_node_at(walk->tree, ref), 64));
@@ -119,12 +123,72 @@ RK_INLINE uint32_t next_near_leaf(near_walk *walk, float limit)
     }
 }
 
+/* After a few leaves the limit hardly falls any more, so order no longer pays. The rest then wait in queues,
+ * where the processor can overlap their visits. A full queue serves as a stack, which the tree's depth
+ * bounds. */
+enum { ORDERED_VISITS = 6, BULK_ROOM = 8 * RK_MAX_BLAS_DEPTH, BULK_LEAVES = 24 };
+
+typedef struct {
+    uint32_t nodes[BULK_ROOM + RK_STACK_ENTRIES(RK_MAX_BLAS_DEPTH) + 2 * LANES];
+    uint32_t leaves[BULK_ROOM + 2 * LANES];
+} bulk_queues;
+
+RK_INLINE void queue_children(bulk_queues *queues, size_t *nodes, size_t *leaves, open_node from, vi most)
+{
+    vi children = (vi)load_rows(from.node->child, from.node->child);
+    uint32_t slots = vm_bits(vi_at_most(from.keys, most)) & 0xFF, is_leaf = leaves_among(children);
+    vi_store_chosen(queues->nodes + *nodes, slots & ~is_leaf, children);
+    vi_store_chosen(queues->leaves + *leaves, slots & is_leaf, children);
+    *nodes += count_bits(slots & ~is_leaf);
+    *leaves += count_bits(slots & is_leaf);
+}
+
+static void search_leaves(nearest_search *search, const rk_place *place, const rk_point_view *view,
+                          uint32_t *refs, size_t count)
+{
+    size_t kept = 0;
+    for (size_t i = 0; i < count; i++) {
+        const rk_leaf *leaf = rk_leaf_at(place->blas, refs[i]);
+        leaf_vertices seen = vertices_in_view(view, leaf);
+        refs[kept] = refs[i];
+        kept += !lies_beyond(leaf, &seen, search->tolerance, search->limit + view->slack);
+    }
+    for (size_t i = 0; i < kept; i++)
+        search_leaf(search, place, view, refs[i]);
+}
+
+static void finish_in_bulk(nearest_search *search, const rk_place *place, const near_walk *walk)
+{
+    const rk_point_view *view = walk->view;
+    bulk_queues queues;
+    size_t next = 0, end = 0, leaves = 0;
+    vi most = greatest_key(view, search->limit);
+    for (size_t level = 0; level <= walk->depth; level++)
+        queue_children(&queues, &end, &leaves, walk->path[level], most);
+    while (next < end) {
+        if (leaves > BULK_LEAVES) {
+            search_leaves(search, place, view, queues.leaves, leaves);
+            leaves = 0;
+            most = greatest_key(view, search->limit);
+        }
+        const rk_node *node =
+            rk_node_at(place->blas, queues.nodes[RK_RARELY(end > BULK_ROOM) ? --end : next++]);
+        queue_children(&queues, &end, &leaves, (open_node){slot_keys(view, node), node}, most);
+    }
+    search_leaves(search, place, view, queues.leaves, leaves);
+}
+
 static void search_mesh(nearest_search *search, const rk_place *place, const rk_point_view *view)
 {
     open_node path[RK_MAX_BLAS_DEPTH];
     near_walk walk = start_near_walk(place->blas, view, path);
-    for (uint32_t ref; (ref = next_near_leaf(&walk, search->limit));)
+    for (uint32_t ref; (ref = next_near_leaf(&walk, search->limit));) {
         search_leaf(search, place, view, ref);
+        if (++search->visits >= ORDERED_VISITS && !view->sheared) {
+            finish_in_bulk(search, place, &walk);
+            return;
+        }
+    }
 }
 
 static void search_instances(nearest_search *search, const rk_point_view *view)
@@ -150,7 +214,7 @@ static void find_nearest(const rk_accel *root, const rk_point_query *query, rk_r
     search.zoom = rk_zoom_for(root, query->point);
     search.tolerance = 0x1p-19f + root->skew / 8;
     search.limit = rk_zoomed_limit(query->radius, search.zoom);
-    search.noted_count = 0;
+    search.noted_count = search.visits = 0;
 
     rk_point_view view = rk_plain_view(query->point, search.zoom);
     rk_place top = {rk_tree_to_search(root, query->mask), NULL, 0};

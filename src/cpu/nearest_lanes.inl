@@ -6,6 +6,11 @@ RK_INLINE vf dot_lanes(const vf a[3], const vf b[3])
     return vf_madd(a[0], b[0], vf_madd(a[1], b[1], a[2] * b[2]));
 }
 
+RK_INLINE uint32_t leaves_among(vi refs)
+{
+    return vm_bits(vf_sign((vf)((vu)refs << 31)));
+}
+
 /* Of 16 lanes in two rows of 8, the second row where the first was. */
 RK_INLINE vf second_row(const vf rows[PARTS])
 {
@@ -49,6 +54,29 @@ RK_INLINE leaf_vertices vertices_in_view(const rk_point_view *view, const rk_lea
         }
     }
     return seen;
+}
+
+/* Whether all of a leaf lies behind a plane that faces the point from `limit` away, in the direction of its
+ * first vertex. From afar this is a far closer bound than its box. */
+RK_INLINE bool lies_beyond(const rk_leaf *leaf, const leaf_vertices *seen, float tolerance, float limit)
+{
+    vf towards[3], heights[PARTS];
+    RK_UNROLLED_FOR (int a = 0; a < 3; a++)
+        towards[a] = vf_all(seen->row[a][0][0]);
+    vf length = vf_sqrt(dot_lanes(towards, towards) + FLT_MIN);
+    RK_UNROLLED_FOR (int part = 0; part < PARTS; part++) {
+        const vf vertex[3] = {seen->row[0][part], seen->row[1][part], seen->row[2][part]};
+        vf size = vf_abs(vertex[0]) + vf_abs(vertex[1]) + vf_abs(vertex[2]);
+        heights[part] = dot_lanes(towards, vertex) - length * vf_madd(size, vf_all(tolerance), vf_all(limit));
+    }
+    uint32_t beyond = 0;
+    RK_UNROLLED_FOR (int part = 0; part < PARTS; part++) {
+        vi words = leaf_words(leaf, part);
+        vf lowest = vf_min(look_up(heights, words),
+                           vf_min(look_up(heights, words >> 4), look_up(heights, words >> 8)));
+        beyond |= vm_bits(vf_below(vf_all(0), lowest)) << LANES * part;
+    }
+    return !(~beyond & low_bits(leaf->count));
 }
 
 RK_INLINE vf squared_edge_distance(const vf start[3], const vf edge[3], vf squared_length)

@@ -11,13 +11,14 @@ RK_INLINE void count_ray_as(const rk_accel *blas, const rk_ray *ray, uint32_t nu
     rk_start_walk(stack, &depth);
     rk_waiting *top = stack + depth;
     rk_leaf_hits hits = {0};
+    rk_seen_splits seen = {0};
     while ((ref = next_leaf(&probe, &top, FLT_MAX, kind, &visits))) {
         const rk_leaf *leaf = rk_leaf_at(blas, ref);
         rk_crossing crossing;
         uint32_t pending = test_leaf_alone(leaf, &shear, 0, FLT_MAX, kind, &hits);
         while (next_crossing(leaf, &hits, &pending, &shear, 0, FLT_MAX, &triangle, &crossing))
             if (!(leaf->id_base & RK_LEAF_HAS_SPLITS) ||
-                rk_leaf_owns_crossing(blas, ref, rk_leaf_id(leaf, triangle), *ray, crossing.t))
+                rk_crossing_is_new(&seen, blas, ref, rk_leaf_id(leaf, triangle), ray, crossing.t))
                 rk_tally_crossing(tally, number, crossing.t, crossing.front);
     }
 }
@@ -41,12 +42,13 @@ static rk_tally count_ray_by_ray(const rk_accel *blas, const rk_star *star)
 /* The usual way: a ray and its opposite are one line, and nothing that it enters can be skipped. So visits
  * wait in queues, in no order, where the processor can overlap them and has no branch to guess. */
 
-enum { QUEUE_ROOM = 128, MAX_SPLIT_CROSSINGS = 128 };
+enum { QUEUE_ROOM = 128 };
 
 typedef struct {
     vf slope[3][PARTS]; /* for entries, and then for negated exits */
     plane_order order[3];
     rk_shear shear;
+    rk_seen_splits seen;
 } star_line;
 
 typedef struct {
@@ -56,15 +58,15 @@ typedef struct {
 
 typedef struct {
     const rk_accel *blas;
+    const rk_star *star;
     star_line lines[3];
     line_queue leaves;
     rk_tally tally;
-    uint32_t split_count; /* past MAX_SPLIT_CROSSINGS, the tally is wrong */
-    uint32_t split_crossings[MAX_SPLIT_CROSSINGS + LANES];
 } line_count;
 
 RK_INLINE void start_line(star_line *line, const float origin[3], const float direction[3])
 {
+    line->seen.count = 0;
     line->shear = rk_make_shear(origin, direction);
     RK_UNROLLED_FOR (int a = 0; a < 3; a++) {
         line->order[a] = order_planes(a, signbit(direction[a]));
@@ -88,16 +90,20 @@ RK_INLINE uint32_t slots_on_line(const star_line *line, const vf origin[3], cons
     return slots_entered(bounds);
 }
 
-/* Whether the line has not yet crossed this triangle in another leaf. */
-RK_INLINE bool is_first_crossing(line_count *count, uint32_t line, uint32_t id)
+/* Those of a leaf's crossed triangles that count in another leaf. */
+static uint32_t counted_elsewhere(line_count *count, uint32_t line, uint32_t ref, uint32_t crossed,
+                                  const rk_leaf_hits *hits)
 {
-    uint32_t key = 3 * id + line, known = RK_MIN(count->split_count, MAX_SPLIT_CROSSINGS), matches = 0;
-    vi_store(count->split_crossings + known, vi_all(-1));
-    for (uint32_t i = 0; i <= known; i += LANES)
-        matches |= vm_bits(vi_equal(vi_load(count->split_crossings + i), vi_all((int32_t)key)));
-    count->split_crossings[known] = key;
-    count->split_count += !matches;
-    return !matches;
+    uint32_t elsewhere = 0;
+    for (; crossed; crossed &= crossed - 1) {
+        uint32_t i = lowest_bit(crossed), id = rk_leaf_id(rk_leaf_at(count->blas, ref), i);
+        float t = rk_bits_float(hits->t[i]);
+        rk_ray ray = rk_star_ray(count->star, t < 0 ? line + 3 : line);
+        elsewhere |=
+            (uint32_t)!rk_crossing_is_new(&count->lines[line].seen, count->blas, ref, id, &ray, fabsf(t))
+            << i;
+    }
+    return elsewhere;
 }
 
 /* Leaves in hits->sum only its sign. Returns the triangles among `unsure` that are not crossed. */
@@ -116,8 +122,9 @@ static uint32_t settle_unsure(const rk_leaf *leaf, const rk_shear *shear, uint32
     return missed;
 }
 
-RK_INLINE void count_in_leaf(line_count *count, uint32_t line, const rk_leaf *leaf)
+RK_INLINE void count_in_leaf(line_count *count, uint32_t line, uint32_t ref)
 {
+    const rk_leaf *leaf = rk_leaf_at(count->blas, ref);
     star_line *along = &count->lines[line];
     rk_leaf_hits hits;
     uint32_t crossed =
@@ -125,9 +132,8 @@ RK_INLINE void count_in_leaf(line_count *count, uint32_t line, const rk_leaf *le
     uint32_t unsure = triangles_at(&hits, RK_T_UNSURE) | triangles_at(&hits, rk_float_bits(-0.0f));
     if (RK_RARELY(unsure))
         crossed ^= settle_unsure(leaf, &along->shear, unsure, &hits);
-    for (uint32_t left = leaf->id_base & RK_LEAF_HAS_SPLITS ? crossed : 0; left; left &= left - 1)
-        crossed ^= (uint32_t)!is_first_crossing(count, line, rk_leaf_id(leaf, lowest_bit(left)))
-                   << lowest_bit(left);
+    if (leaf->id_base & RK_LEAF_HAS_SPLITS)
+        crossed ^= counted_elsewhere(count, line, ref, crossed, &hits);
     uint32_t behind = 0, back = 0, farness[RK_LEAF_TRIANGLES];
     RK_UNROLLED_FOR (int part = 0; part < PARTS; part++) {
         vu t = (vu)vi_load(hits.t + LANES * part);
@@ -147,12 +153,7 @@ RK_INLINE void count_in_leaf(line_count *count, uint32_t line, const rk_leaf *le
 static void count_in_leaves(line_count *count, size_t leaf_count)
 {
     for (size_t i = 0; i < leaf_count; i++)
-        count_in_leaf(count, count->leaves.lines[i], rk_leaf_at(count->blas, count->leaves.refs[i]));
-}
-
-RK_INLINE uint32_t leaves_among(vi refs)
-{
-    return vm_bits(vf_sign((vf)((vu)refs << 31)));
+        count_in_leaf(count, count->leaves.lines[i], count->leaves.refs[i]);
 }
 
 /* Returns the queue's new end. */
@@ -168,7 +169,7 @@ static rk_tally count_crossings(const rk_accel *blas, const rk_star *star)
     line_count count;
     count.blas = blas;
     count.tally = (rk_tally){{0}, {0}};
-    count.split_count = 0;
+    count.star = star;
     line_queue nodes;
     size_t next = 0, end = 0, leaf_count = 0;
     for (uint32_t left = star->lines; left; left &= left - 1) {
@@ -196,5 +197,5 @@ static rk_tally count_crossings(const rk_accel *blas, const rk_star *star)
         }
     }
     count_in_leaves(&count, leaf_count);
-    return RK_RARELY(count.split_count > MAX_SPLIT_CROSSINGS) ? count_ray_by_ray(blas, star) : count.tally;
+    return count.tally;
 }

@@ -99,9 +99,11 @@ TEST(det4_points_equal_the_cpus_at_any_scale)
     }
 }
 
-TEST(det4_sides_of_terrain_and_of_scans_with_holes_equal_the_cpus)
+TEST(det4_sides_of_terrain_split_triangles_and_scans_with_holes_equal_the_cpus)
 {
     random_source random = {3};
+    compare_world(&random, world_of(plates_in_dust(&random)), RK_BUILD_PREFER_FAST_TRACE, 1, sized(64, 2000),
+                  (rk_point_options){0});
     test_mesh scan = bumpy_ball(&random, sized(6, 16));
     cut_hole(&scan, (float[]){0, 0, -1}, 0.5f);
     compare_world(&random, world_of(scan), 0, 1, sized(500, 250000), (rk_point_options){0});
@@ -135,7 +137,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         GPU_TEST(det4_points_equal_the_cpus_through_instances_with_masks_and_radii),
         GPU_TEST(det4_points_equal_the_cpus_at_any_scale),
-        GPU_TEST(det4_sides_of_terrain_and_of_scans_with_holes_equal_the_cpus),
+        GPU_TEST(det4_sides_of_terrain_split_triangles_and_scans_with_holes_equal_the_cpus),
         GPU_TEST(bad_points_and_roots_are_reported_and_overlaps_refused),
     };
     return RUN_GPU_TESTS(tests);

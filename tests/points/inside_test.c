@@ -1,4 +1,4 @@
-#include "format/interior.h"
+#include "base/compiler.h"
 #include "points/shapes.h"
 #include "trace/fixtures.h"
 
@@ -154,23 +154,14 @@ TEST(a_solid_may_be_made_of_several_instances)
     check_grid(world, 0, (expectation){in_cube, 0, 4, {0}});
 }
 
+/* Lines cross more split triangles than rk_seen_splits holds. */
 TEST(a_split_triangle_is_crossed_once)
 {
-    /* Long slivers make the builder split. Each is there twice, and so changes no side. */
-    for (int turned = 0; turned < 2; turned++) {
-        random_source random = {4}, again = random;
-        test_mesh doubled = join_meshes(random_soup(&random, 600), random_soup(&again, 600));
-        for (uint32_t i = 600; i < 1200; i += 1) {
-            float(*corner)[3] = doubled.primitives[i].corner;
-            for (int a = 0; a < 3 && i % 16 == 0; a++)
-                doubled.primitives[i - 600].corner[0][a] = corner[0][a] = -corner[1][a];
-        }
-        flip_triangles(&random, &(test_mesh){.count = 600, .primitives = doubled.primitives}, 1);
-        test_world world = {0};
-        place_mesh(&world, join_meshes(doubled, ball(&random, 0, 1)),
-                   turned ? (const float[3][4]){{0, 1, 0, 0}, {0, 0, 1, 0}, {1, 0, 0, 0}} : unmoved);
-        check_grid(world, RK_BUILD_PREFER_FAST_TRACE, (expectation){in_ball, 0.04f, 1.1f, {0}});
-    }
+    random_source random = {4};
+    test_mesh plates = plates_in_dust(&random);
+    test_world world = built_world(join_meshes(plates, ball(&random, 0, 1)), RK_BUILD_PREFER_FAST_TRACE);
+    check_has_splits(&world.meshes[0]);
+    check_grid(world, RK_BUILD_PREFER_FAST_TRACE, (expectation){in_ball, 0.04f, 1.1f, {0}});
 }
 
 TEST(a_scan_with_holes_keeps_its_inside_however_wound)

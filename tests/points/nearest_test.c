@@ -118,6 +118,35 @@ TEST(det4_meshes_of_any_size_and_place_agree_with_brute_force)
     }
 }
 
+TEST(det4_extreme_stretches_and_shears_agree_with_brute_force)
+{
+    random_source random = {5};
+    for (int round = 0; round < 24; round++) {
+        test_world world = {0};
+        for (int i = 0; i < 3; i++) {
+            float m[3][4];
+            for (int k = 0; k < 12; k++)
+                m[k / 4][k % 4] = random_between(&random, -1, 1) * (k % 4 == 3 && round % 4 == 0 ? 1e4f : 1);
+            float squash = ldexpf(1, -(int)random_below(&random, round % 2 ? 24 : 10));
+            for (int a = 0; a < 3; a++)
+                m[a][0] = round % 2 ? m[a][0] * squash : m[a][1] + m[a][0] * squash;
+            place_mesh(&world, i ? random_soup(&random, 150) : bumpy_ball(&random, 5), m);
+        }
+        build_world(BEST_CONTEXT, &world, builds[round % 3]);
+        check_world(&random, &world, 4, 10, 60);
+        free_world(&world);
+    }
+}
+
+TEST(a_split_triangle_is_one_triangle)
+{
+    random_source random = {6};
+    test_world world = built_world(plates_in_dust(&random), RK_BUILD_PREFER_FAST_TRACE);
+    check_has_splits(&world.meshes[0]);
+    check_world(&random, &world, 2, 4, 300);
+    free_world(&world);
+}
+
 TEST(needles_are_not_nearer_than_they_are_past_their_tips)
 {
     random_source random = {3};
@@ -269,6 +298,8 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(det4_instances_of_any_transform_agree_with_brute_force),
         cmocka_unit_test(det4_meshes_of_any_size_and_place_agree_with_brute_force),
+        cmocka_unit_test(det4_extreme_stretches_and_shears_agree_with_brute_force),
+        cmocka_unit_test(a_split_triangle_is_one_triangle),
         cmocka_unit_test(needles_are_not_nearer_than_they_are_past_their_tips),
         cmocka_unit_test(a_stretch_changes_which_face_is_nearest),
         cmocka_unit_test(triangles_without_area_count),

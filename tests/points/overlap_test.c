@@ -75,11 +75,14 @@ TEST(regions_list_each_triangle_once_and_in_order)
 {
     random_source random = {1};
     for (uint32_t round = 0; round < 4; round++) {
-        test_world world = round % 2 ? random_world(&random, 12, 200) : world_of(random_soup(&random, 1500));
+        test_world world = round % 2 ? random_world(&random, 12, 200)
+                                     : world_of(round ? random_soup(&random, 1500) : plates_in_dust(&random));
         for (uint32_t i = 0; i < world.instance_count; i++)
             if (world.mesh_of[i] != RK_NONE && world.meshes[world.mesh_of[i]].is_boxes)
                 world.instances[i].mask = 0;
         build_world(BEST_CONTEXT, &world, round < 3 ? RK_BUILD_PREFER_FAST_TRACE : 0);
+        if (round == 0)
+            check_has_splits(&world.meshes[0]);
         CHECK(check_regions(&random, &world, round == 3 ? 0x0F : 0xFF) > 0);
         free_world(&world);
     }

@@ -1,6 +1,6 @@
 #include "points/shapes.h"
 
-#include <string.h>
+#include "format/layout.h"
 
 float terrain_height(float x, float y)
 {
@@ -20,6 +20,29 @@ test_mesh terrain(uint32_t side)
             corner[2] = terrain_height(corner[0], corner[1]);
         }
     return mesh;
+}
+
+test_mesh plates_in_dust(random_source *random)
+{
+    test_mesh mesh = blank_mesh(5000);
+    for (uint32_t i = 0; i < mesh.count; i += 2)
+        for (int a = 0; a < 3; a++) {
+            float centre = random_between(random, -0.7f, 0.7f), size = i < 160 ? 1.5f : 1e-3f;
+            for (int c = 0; c < 3; c++)
+                mesh.primitives[i].corner[c][a] = mesh.primitives[i + 1].corner[2 - c][a] =
+                    centre + random_between(random, -size, size);
+        }
+    return mesh;
+}
+
+void check_has_splits(const test_mesh *built)
+{
+    uint32_t stored = 0;
+    for (uint32_t n = 0; n < RK_NODE_SLOTS * built->blas->node_count; n++) {
+        uint32_t ref = rk_nodes(built->blas)[n / RK_NODE_SLOTS].child[n % RK_NODE_SLOTS];
+        stored += ref & RK_REF_LEAF ? rk_leaf_at(built->blas, ref)->count : 0;
+    }
+    CHECK(stored > built->count + 100);
 }
 
 test_mesh join_meshes(test_mesh first, test_mesh second)

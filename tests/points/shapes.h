@@ -10,6 +10,11 @@
 float terrain_height(float x, float y);
 test_mesh terrain(uint32_t side);
 
+/* Large triangles among tiny ones, which the best build splits. Each is there twice, back to back, and so has
+ * no inside. */
+test_mesh plates_in_dust(random_source *random);
+void check_has_splits(const test_mesh *built);
+
 /* Takes over both. */
 test_mesh join_meshes(test_mesh first, test_mesh second);
 
