@@ -41,7 +41,7 @@ static rk_status add_listed_paths(bake *job, const source *file)
     TRY_AT(text_open(file->bytes, file->size, &in), "%s", job->list_file);
     in.has_comments = true;
     word folder = {job->list_file,
-                   file->copy.data ? 0 : (size_t)(path_file_name(job->list_file) - job->list_file)};
+                   file->is_pipe ? 0 : (size_t)(path_file_name(job->list_file) - job->list_file)};
     while (text_has_more(&in)) {
         word name = text_rest_of_line(&in);
         if (name.length > 2 && name.at[0] == '"' && name.at[name.length - 1] == '"')

@@ -103,7 +103,11 @@ rk_status load_scene(session *self, const char *path)
     double build_seconds;
     if (import_knows_extension(path))
         return build_scene(self, &path, 1, (rk_scene_desc){0}, &build_seconds);
-    return rk_scene_open(self->ctx, path, 0, &self->scene);
+    rk_status status = rk_scene_open(self->ctx, path, 0, &self->scene);
+    if (status == RK_UNRECOGNIZED)
+        rk_set_error("%s, nor named as a mesh file is ('raykiln bake --help' gives the formats)",
+                     rk_last_error());
+    return status;
 }
 
 rk_status load_table_and_scene(session *self, const char *path, const table_layout *layout,

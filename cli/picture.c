@@ -4,6 +4,7 @@
 #include "base/tasks.h"
 #include "cli/glance.h"
 #include "cli/shading.h"
+#include "cli/terminal.h"
 
 enum { HOTTEST_COST = 128 };
 
@@ -136,6 +137,7 @@ static rk_status prepare(const session *self, painter *job)
     RK_TRY(rk_scene_get_mesh(self->scene, 0, &mesh));
     job->ids_are_of_triangles = scene.instance_count == 1 && mesh.geometry_count == 1;
     if (seen.covered == 0) {
+        print_message("warning: the camera sees little or nothing of the scene");
         seen.farthest = length_of(from_to(image->view.eye, vector_of(scene.max))) +
                         length_of(from_to(vector_of(scene.min), vector_of(scene.max)));
         seen.nearest = seen.middle = seen.farthest / 2;

@@ -25,9 +25,24 @@ bool import_knows_extension(const char *path);
 /* NULL is allowed. */
 void import_free(import_model *model);
 
-uint32_t import_triangle_count(const rk_triangles *triangles);
+static inline uint32_t import_triangle_count(const rk_triangles *triangles)
+{
+    return (triangles->index_format == RK_INDEX_NONE ? triangles->vertex_count : triangles->index_count) / 3;
+}
 
 /* One corner, from 0 to 2, of a triangle of a model. */
-void import_corner(const rk_triangles *triangles, uint32_t triangle, uint32_t corner, double position[3]);
+static inline void import_corner(const rk_triangles *triangles, uint32_t triangle, uint32_t corner,
+                                 double position[3])
+{
+    size_t index = 3 * (size_t)triangle + corner;
+    if (triangles->index_format != RK_INDEX_NONE)
+        index = ((const uint32_t *)triangles->indices)[index];
+    const double *wide = (const double *)triangles->vertices;
+    const float *narrow = (const float *)triangles->vertices;
+    bool is_wide = triangles->vertex_format == RK_VERTEX_FLOAT64_XYZ;
+    position[0] = is_wide ? wide[3 * index] : narrow[3 * index];
+    position[1] = is_wide ? wide[3 * index + 1] : narrow[3 * index + 1];
+    position[2] = is_wide ? wide[3 * index + 2] : narrow[3 * index + 2];
+}
 
 #endif

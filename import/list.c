@@ -15,6 +15,13 @@ rk_status list_reserve(list *items, size_t size)
     return RK_OK;
 }
 
+void list_trim(list *items)
+{
+    void *data = items->size ? realloc(items->data, items->size) : NULL;
+    if (data)
+        *items = (list){data, items->size, items->size};
+}
+
 void list_free(list *items)
 {
     free(items->data);

@@ -14,6 +14,8 @@ typedef struct {
 
 /* Makes room for `size` more bytes. */
 rk_status list_reserve(list *items, size_t size);
+/* Gives back the room that is not used. The data may move. */
+void list_trim(list *items);
 void list_free(list *items);
 
 static inline rk_status list_append(list *items, const void *data, size_t size)

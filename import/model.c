@@ -94,21 +94,3 @@ void import_free(import_model *result)
     list_free(&whole->warnings);
     free(whole);
 }
-
-uint32_t import_triangle_count(const rk_triangles *triangles)
-{
-    return (triangles->index_format == RK_INDEX_NONE ? triangles->vertex_count : triangles->index_count) / 3;
-}
-
-void import_corner(const rk_triangles *triangles, uint32_t triangle, uint32_t corner, double position[3])
-{
-    size_t index = 3 * (size_t)triangle + corner;
-    if (triangles->index_format != RK_INDEX_NONE)
-        index = ((const uint32_t *)triangles->indices)[index];
-    for (size_t axis = 0; axis < 3; axis++) {
-        if (triangles->vertex_format == RK_VERTEX_FLOAT64_XYZ)
-            position[axis] = ((const double *)triangles->vertices)[3 * index + axis];
-        else
-            position[axis] = ((const float *)triangles->vertices)[3 * index + axis];
-    }
-}

@@ -99,10 +99,12 @@ static rk_status read_rare_statement(obj_reader *obj, word keyword)
 /* Passes over what is left of a statement, on all of its lines. */
 static void end_statement(text *in)
 {
-    while (in->at < in->end && !is_line_end(*in->at) && *in->at != '#') {
-        size_t continuation = *in->at == '\\' ? text_continuation(in) : 0;
-        in->at += continuation ? continuation : 1;
+    const char *at = in->at;
+    while (at < in->end && !is_line_end(*at) && *at != '#') {
+        size_t continuation = *at == '\\' ? text_continuation(in, at) : 0;
+        at += continuation ? continuation : 1;
     }
+    in->at = at;
 }
 
 static rk_status read_statements(obj_reader *obj)

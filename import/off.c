@@ -43,7 +43,8 @@ static rk_status read_face(surface *mesh, text *in)
 /* Passes over the colours and normals that may end a line. */
 static void next_line(text *in)
 {
-    text_skip_line(in);
+    if (in->at < in->end && *in->at != '\n')
+        text_skip_line(in);
     text_has_more(in);
 }
 

@@ -43,6 +43,20 @@ RK_INLINE rk_status read_value(ply_reader *ply, scalar_type type, double *out)
     return RK_OK;
 }
 
+/* Quicker for text that is likely to be an integer. */
+RK_INLINE rk_status read_whole_value(ply_reader *ply, scalar_type type, double *out)
+{
+    text *in = &ply->in;
+    int64_t value;
+    const char *end =
+        ply->header.is_text && text_has_more(in) ? parse_integer(in->at, in->end, &value) : NULL;
+    if (!end || !text_ends_word(in, end))
+        return read_value(ply, type, out);
+    in->at = end;
+    *out = (double)value;
+    return RK_OK;
+}
+
 static bool is_whole_below(double value, uint64_t limit)
 {
     return value >= 0 && value < (double)limit && value == (double)(int64_t)value;
@@ -58,7 +72,7 @@ static rk_status read_face(ply_reader *ply, scalar_type type, uint64_t length)
 {
     for (uint64_t i = 0; i < length; i++) {
         double index;
-        RK_TRY(read_value(ply, type, &index));
+        RK_TRY(read_whole_value(ply, type, &index));
         if (!is_whole_below(index, ply->vertex_count))
             return bad_index(ply, index);
         RK_TRY(surface_add_corner(ply->mesh, (uint32_t)index));
@@ -93,7 +107,7 @@ static rk_status read_strips(ply_reader *ply, scalar_type type, uint64_t length)
 static rk_status read_list(ply_reader *ply, const ply_property *property)
 {
     double value;
-    RK_TRY(read_value(ply, property->length_type, &value));
+    RK_TRY(read_whole_value(ply, property->length_type, &value));
     if (!is_whole_below(value, INT64_MAX))
         return RK_FAIL(RK_BAD_FORMAT, "a list cannot have %g items", value);
     if (value > (double)bytes_left(ply))

@@ -12,16 +12,17 @@ typedef struct corner {
     bool is_ear;
 } corner;
 
-static void area_vector(const rk_triangles *fan, uint32_t triangle, double area[3])
+RK_INLINE void area_vector(const rk_triangles *fan, uint32_t triangle, double area[3])
 {
-    double p[3][3];
-    for (uint32_t c = 0; c < 3; c++)
-        import_corner(fan, triangle, c, p[c]);
-    for (int axis = 0; axis < 3; axis++) {
-        int u = (axis + 1) % 3;
-        int v = (axis + 2) % 3;
-        area[axis] = (p[1][u] - p[0][u]) * (p[2][v] - p[0][v]) - (p[1][v] - p[0][v]) * (p[2][u] - p[0][u]);
-    }
+    double a[3];
+    double b[3];
+    double c[3];
+    import_corner(fan, triangle, 0, a);
+    import_corner(fan, triangle, 1, b);
+    import_corner(fan, triangle, 2, c);
+    area[0] = (b[1] - a[1]) * (c[2] - a[2]) - (b[2] - a[2]) * (c[1] - a[1]);
+    area[1] = (b[2] - a[2]) * (c[0] - a[0]) - (b[0] - a[0]) * (c[2] - a[2]);
+    area[2] = (b[0] - a[0]) * (c[1] - a[1]) - (b[1] - a[1]) * (c[0] - a[0]);
 }
 
 static double dot(const double a[3], const double b[3])

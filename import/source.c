@@ -8,6 +8,9 @@
 #include <strings.h>
 #include <sys/stat.h>
 
+/* Below this a mapping costs more than a copy, above all while other threads run. */
+enum { SMALLEST_MAPPED = 1 << 16 };
+
 static rk_status system_error(const char *path)
 {
     return RK_FAIL(RK_IO_ERROR, "cannot read %.300s: %s", path, strerror(errno));
@@ -17,7 +20,7 @@ static rk_status read_to_end(FILE *stream, const char *path, source *out)
 {
     list *copy = &out->copy;
     while (!feof(stream)) {
-        RK_TRY(list_reserve(copy, 1 << 16));
+        RK_TRY(list_reserve(copy, SMALLEST_MAPPED));
         copy->size += fread((char *)copy->data + copy->size, 1, copy->capacity - copy->size, stream);
         if (ferror(stream))
             return system_error(path);
@@ -35,20 +38,31 @@ static rk_status map(const char *path, source *out)
     return RK_OK;
 }
 
+/* With no buffer of its own, a stream reads a small file in one call. */
+static rk_status copy_file(const char *path, source *out)
+{
+    FILE *stream = fopen(path, "rb");
+    if (!stream)
+        return system_error(path);
+    setvbuf(stream, NULL, _IONBF, 0);
+    rk_status status = read_to_end(stream, path, out);
+    fclose(stream);
+    return status;
+}
+
 rk_status source_open(const char *path, source *out)
 {
     *out = (source){0};
-    if (strcmp(path, "-") == 0)
+    if (strcmp(path, "-") == 0) {
+        out->is_pipe = true;
         return read_to_end(stdin, source_name(path), out);
+    }
     struct stat about;
-    if (stat(path, &about) != 0 || !S_ISFIFO(about.st_mode))
-        return map(path, out);
-    FILE *pipe = fopen(path, "rb");
-    if (!pipe)
+    if (stat(path, &about) != 0)
         return system_error(path);
-    rk_status status = read_to_end(pipe, path, out);
-    fclose(pipe);
-    return status;
+    out->is_pipe = S_ISFIFO(about.st_mode);
+    bool is_small = S_ISREG(about.st_mode) && about.st_size < SMALLEST_MAPPED;
+    return out->is_pipe || is_small ? copy_file(path, out) : map(path, out);
 }
 
 static bool is_under(const char *path, const char *folder)

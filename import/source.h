@@ -7,11 +7,12 @@
 typedef struct {
     const uint8_t *bytes;
     size_t size;
+    bool is_pipe;
     rk_buffer mapping;
     list copy; /* holds the bytes unless they are mapped */
 } source;
 
-/* Maps a file, or reads a pipe. "-" is standard input. */
+/* Maps a large file, and reads a small one or a pipe. "-" is standard input. */
 rk_status source_open(const char *path, source *out);
 
 /* Opens a file that the model at `model_path` names, if it lies in or under the model's folder. */

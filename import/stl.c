@@ -48,22 +48,26 @@ static rk_status read_vertex(surface *mesh, text *in)
     return surface_add_vertex(mesh, position);
 }
 
-/* Reads from after "facet". Normals are passed over unread, since exporters write all manner of NaNs. */
+/* Exporters write all manner of NaNs there, so its three words are not read. */
+static void skip_normal(text *in)
+{
+    text_has_more(in);
+    if (text_take(in, "normal"))
+        for (int i = 0; i < 3; i++)
+            text_word(in);
+}
+
+/* Reads from after "facet". */
 static rk_status read_facet(surface *mesh, text *in)
 {
-    int words_before_loop = 4;
+    skip_normal(in);
     while (text_has_more(in)) {
-        text before = *in;
-        word keyword = text_word(in);
-        if (word_is(keyword, "vertex")) {
+        if (text_take(in, "vertex"))
             RK_TRY(read_vertex(mesh, in));
-            words_before_loop = 0;
-        } else if (word_is(keyword, "endfacet")) {
+        else if (text_take(in, "endfacet"))
             return surface_end_face(mesh);
-        } else if (!word_is(keyword, "outer") && !word_is(keyword, "loop") && !word_is(keyword, "endloop") &&
-                   words_before_loop-- <= 0) {
-            return TEXT_EXPECTED(&before, "\"vertex\", \"endloop\" or \"endfacet\"");
-        }
+        else if (!text_take(in, "endloop") && !text_take(in, "loop") && !text_take(in, "outer"))
+            return TEXT_EXPECTED(in, "\"vertex\", \"endloop\" or \"endfacet\"");
     }
     return TEXT_EXPECTED(in, "\"endfacet\"");
 }
@@ -72,18 +76,17 @@ static rk_status read_text(surface *mesh, text *in)
 {
     bool in_solid = false;
     while (text_has_more(in)) {
-        text before = *in;
-        word keyword = text_word(in);
-        if (word_is(keyword, "facet")) {
+        if (text_take(in, "facet")) {
             RK_TRY(read_facet(mesh, in));
-        } else if (word_is(keyword, "solid") || word_is(keyword, "endsolid") || word_is(keyword, "end")) {
-            in_solid = word_is(keyword, "solid");
-            text_skip_line(in);
-        } else if (word_is(keyword, "color")) {
-            text_skip_line(in);
-        } else {
-            return TEXT_EXPECTED(&before, in_solid ? "\"facet\" or \"endsolid\"" : "\"solid\"");
+            continue;
         }
+        if (text_take(in, "solid"))
+            in_solid = true;
+        else if (text_take(in, "endsolid") || text_take(in, "end"))
+            in_solid = false;
+        else if (!text_take(in, "color"))
+            return TEXT_EXPECTED(in, in_solid ? "\"facet\" or \"endsolid\"" : "\"solid\"");
+        text_skip_line(in);
     }
     return in_solid ? model_warn(mesh->out, "there is no \"endsolid\", so the file may be cut short") : RK_OK;
 }

@@ -68,6 +68,8 @@ static rk_status finish(surface *mesh)
     if (surface_triangle_count(mesh) == 0 && mesh->out->non_surfaces == 0)
         mesh->out->non_surfaces = surface_vertex_count(mesh);
     RK_TRY(mend_concave_polygons(mesh));
+    list_trim(&mesh->vertices);
+    list_trim(&mesh->indices);
     RK_TRY(add_mesh(mesh));
     RK_TRY(model_adopt(mesh->out, &mesh->vertices));
     RK_TRY(model_adopt(mesh->out, &mesh->indices));

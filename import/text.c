@@ -59,16 +59,24 @@ void text_set_unexpected(const text *in, const char *expected)
     text_set_error(in, "expected %s, but found \"%s\"", expected, shown);
 }
 
-size_t text_continuation(const text *in)
+size_t text_continuation(const text *in, const char *at)
 {
-    if (!in->has_continuations)
+    const char *after = at + 1;
+    while (after < in->end && is_blank(*after))
+        after++;
+    if (!in->has_continuations || (after < in->end && !is_line_end(*after)))
         return 0;
-    const char *at = in->at + 1;
-    while (at < in->end && is_blank(*at))
-        at++;
-    if (at < in->end && !is_line_end(*at))
-        return 0;
-    return (size_t)(after_line_end(at, in->end) - in->at);
+    return (size_t)(after_line_end(after, in->end) - at);
+}
+
+bool text_find_word(text *in)
+{
+    while (!text_line_has_more(in)) {
+        if (in->at == in->end)
+            return false;
+        text_skip_line(in);
+    }
+    return true;
 }
 
 static const char *end_of_line(const text *in)

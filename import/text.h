@@ -31,8 +31,11 @@ __attribute__((format(printf, 2, 3), cold)) void text_set_error(const text *in, 
 __attribute__((cold)) void text_set_unexpected(const text *in, const char *expected);
 #define TEXT_EXPECTED(in, expected) (text_set_unexpected(in, expected), RK_BAD_FORMAT)
 
-/* The length of the backslash, blanks and line end at the cursor, or 0 if there is no continuation. */
-size_t text_continuation(const text *in);
+/* `at` is at a backslash. The length of it, blanks and a line end, or 0 if it does not continue the line. */
+size_t text_continuation(const text *in, const char *at);
+
+/* The slow part of text_has_more. */
+bool text_find_word(text *in);
 
 /* Moves to the start of the next line. */
 void text_skip_line(text *in);
@@ -40,75 +43,80 @@ void text_skip_line(text *in);
 /* The rest of the line, without the blanks around it. A '#' is part of it. */
 word text_rest_of_line(text *in);
 
-static inline bool is_blank(char c)
+RK_INLINE bool is_blank(char c)
 {
     return c == ' ' || c == '\t' || c == '\f' || c == '\v';
 }
 
-static inline bool is_line_end(char c)
+RK_INLINE bool is_line_end(char c)
 {
     return c == '\n' || c == '\r';
 }
 
-static inline void text_skip_blanks(text *in)
+/* A quick test that nearly every character of a word passes. */
+RK_INLINE bool is_plain(char c)
 {
-    for (;;) {
-        const char *at = in->at;
-        while (at < in->end && is_blank(*at))
-            at++;
-        in->at = at;
-        size_t length = RK_RARELY(at < in->end && *at == '\\') ? text_continuation(in) : 0;
-        if (!length)
-            return;
-        in->at += length;
-    }
+    return (uint8_t)c > '#' && c != '\\';
 }
 
-static inline bool text_at_word_end(const text *in)
+RK_INLINE void text_skip_blanks(text *in)
 {
-    if (in->at == in->end)
+    const char *at = in->at;
+    while (at < in->end && *at == ' ')
+        at++;
+    while (at < in->end && !is_plain(*at)) {
+        size_t length = RK_RARELY(*at == '\\') ? text_continuation(in, at) : is_blank(*at);
+        if (!length)
+            break;
+        at += length;
+    }
+    in->at = at;
+}
+
+RK_INLINE bool text_ends_word(const text *in, const char *at)
+{
+    if (at == in->end || *at == ' ' || *at == '\n')
         return true;
-    char c = *in->at;
-    return is_blank(c) || is_line_end(c) || (c == '#' && in->has_comments) ||
-           (c == '\\' && text_continuation(in));
+    return !is_plain(*at) && (is_blank(*at) || is_line_end(*at) || (*at == '#' && in->has_comments) ||
+                              (*at == '\\' && text_continuation(in, at)));
 }
 
 /* Moves to the line's next word, if it has one. */
-static inline bool text_line_has_more(text *in)
+RK_INLINE bool text_line_has_more(text *in)
 {
     text_skip_blanks(in);
-    return !text_at_word_end(in);
+    return !text_ends_word(in, in->at);
 }
 
 /* Moves to the next word on any line, if there is one. */
-static inline bool text_has_more(text *in)
+RK_INLINE bool text_has_more(text *in)
 {
-    while (!text_line_has_more(in)) {
-        if (in->at == in->end)
-            return false;
-        if (is_line_end(*in->at))
-            in->at++;
-        else
-            text_skip_line(in);
-    }
-    return true;
+    const char *at = in->at;
+    while (at < in->end && (*at == ' ' || is_line_end(*at)))
+        at++;
+    in->at = at;
+    return (at < in->end && is_plain(*at)) || text_find_word(in);
 }
 
 /* Empty at the end of a line. */
-static inline word text_word(text *in)
+RK_INLINE word text_word(text *in)
 {
     text_skip_blanks(in);
     const char *start = in->at;
-    while (!text_at_word_end(in))
-        in->at++;
-    return (word){start, (size_t)(in->at - start)};
+    const char *at = start;
+    while ((at < in->end && is_plain(*at)) || !text_ends_word(in, at))
+        at++;
+    in->at = at;
+    return (word){start, (size_t)(at - start)};
 }
 
 /* Whatever the word's case. `name` is in lower case. */
-static inline bool word_is(word found, const char *name)
+RK_INLINE bool word_is(word found, const char *name)
 {
     if (found.length != strlen(name))
         return false;
+    if (memcmp(found.at, name, strlen(name)) == 0)
+        return true;
     for (size_t i = 0; i < found.length; i++) {
         char c = found.at[i];
         if ((c >= 'A' && c <= 'Z' ? c - 'A' + 'a' : c) != name[i])
@@ -117,18 +125,26 @@ static inline bool word_is(word found, const char *name)
     return true;
 }
 
-/* Moves to `end`, the result of a parse, if a word ends there. */
-static inline rk_status text_accept(text *in, const char *end, const char *expected)
+/* Moves past the word at the cursor if it is `name`, in any case. */
+RK_INLINE bool text_take(text *in, const char *name)
 {
-    text after = *in;
-    after.at = end;
-    if (RK_RARELY(!end || !text_at_word_end(&after)))
+    size_t length = strlen(name);
+    bool is_there = (size_t)(in->end - in->at) >= length && word_is((word){in->at, length}, name) &&
+                    text_ends_word(in, in->at + length);
+    in->at += is_there ? length : 0;
+    return is_there;
+}
+
+/* Moves to `end`, the result of a parse, if a word ends there. */
+RK_INLINE rk_status text_accept(text *in, const char *end, const char *expected)
+{
+    if (RK_RARELY(!end || !text_ends_word(in, end)))
         return TEXT_EXPECTED(in, expected);
     in->at = end;
     return RK_OK;
 }
 
-static inline rk_status text_real(text *in, double *out)
+RK_INLINE rk_status text_real(text *in, double *out)
 {
     text_skip_blanks(in);
     return text_accept(in, parse_real(in->at, in->end, out), "a number");
@@ -141,7 +157,7 @@ static inline rk_status text_point(text *in, double out[3])
     return RK_OK;
 }
 
-static inline rk_status text_count(text *in, uint64_t *out)
+RK_INLINE rk_status text_count(text *in, uint64_t *out)
 {
     int64_t value = 0;
     text_skip_blanks(in);

@@ -114,3 +114,8 @@ def test_a_scene_of_no_size_is_refused():
     assert "nothing to show" in refusal(
         "render", write_obj("a.obj", np.ones((1, 3, 3))), "-o", "a.png"
     )
+
+
+def test_a_camera_that_faces_away_gets_a_warning(triangle):
+    done = run("render", triangle, "-o", "a.png", *FROM_ABOVE, "--target", "0,0,9")
+    assert "sees little or nothing" in done.stderr

@@ -136,3 +136,33 @@ def test_a_full_standard_output_is_an_error(triangle):
         )
     assert done.returncode == 1
     assert "No space left" in done.stderr
+
+
+def test_an_unknown_kind_of_file_is_refused_with_a_hint():
+    assert "nor named as a mesh file" in refusal(
+        "info", write("a.step", "ISO-10303-21;" * 20)
+    )
+
+
+def test_long_work_shows_progress_on_a_terminal_and_stops_cleanly(triangle):
+    screen, terminal = os.openpty()
+    endless = [
+        "render",
+        triangle,
+        "-o",
+        "a.png",
+        "--size",
+        "8192",
+        "--samples",
+        "64",
+        "--threads",
+        "1",
+    ]
+    with subprocess.Popen([PROGRAM, *endless], stderr=terminal) as process:
+        os.close(terminal)
+        shown = os.read(screen, 1000)
+        process.terminate()
+    os.close(screen)
+    assert b"% drawing" in shown
+    assert process.returncode == -signal.SIGTERM
+    assert not Path("a.png").exists()
