@@ -1,5 +1,5 @@
 /* DET-4: every path gives the bits of the triangle test run with no tree, which agrees with float64. */
-#include "trace/paths.h"
+#include "trace/fixtures.h"
 
 #include <math.h>
 #include <string.h>
@@ -140,6 +140,80 @@ TEST(det4_holds_for_huge_split_triangles_among_small_ones)
     }
 }
 
+/* With nothing to spare in its range, a ray is lost by any box that has not allowed for the error in its t.
+ */
+static void check_with_tightest_ranges(const test_world *world, rk_ray *rays, size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
+        float t = closest_without_tree(world, &rays[i], i, NULL).t;
+        rays[i].tmin = t < INFINITY ? nextafterf(t, 0) : 0;
+        rays[i].tmax = nextafterf(t, INFINITY);
+    }
+    CHECK(check_every_path(world, rays, count, NULL) > count / 10);
+}
+
+TEST(det4_holds_for_short_rays_onto_a_vast_floor)
+{
+    random_source random = {14};
+    static const float sizes[] = {3000, 1e-2f};
+    for (int k = 0; k < 2; k++) {
+        /* The second floor is of small tiles, each under its own ray of a widely spread packet. */
+        test_mesh mesh = blank_mesh(k ? RAYS : 1);
+        rk_ray rays[RAYS];
+        for (uint32_t i = 0; i < RAYS; i++) {
+            float x = random_between(&random, -1, 1), y = random_between(&random, -1, 1), size = sizes[k];
+            float z = k ? random_between(&random, -100, 100) : 0;
+            if (i < mesh.count)
+                set_triangle(&mesh, i,
+                             (float[9]){x - size, y - size, z, x + size, y - size, z, x, y + size, z});
+            rays[i] =
+                (rk_ray){{x, y, z + random_between(&random, 1e-4f, 1e-3f)}, 0, {1, 0.3f, -0.7f}, INFINITY};
+        }
+        test_world world = built_world(mesh, 0);
+        check_with_tightest_ranges(&world, rays, RAYS);
+        free_world(&world);
+    }
+}
+
+TEST(det4_holds_for_ranges_with_nothing_to_spare)
+{
+    random_source random = {15};
+    for (int k = 0; k < 2; k++) {
+        test_world world = k ? random_world(&random, 12, 100) : world_of(random_soup(&random, 1000));
+        build_world(BEST_CONTEXT, &world, RK_BUILD_PREFER_FAST_TRACE);
+        rk_ray *rays = mixed_rays(&random, &world, 3, RAYS);
+        check_with_tightest_ranges(&world, rays, RAYS);
+        free(rays);
+        free_world(&world);
+    }
+}
+
+/* They pass by an instance's box in the world, and rounding moves them into the instance. */
+TEST(det4_holds_for_rays_from_afar_that_graze_an_instance)
+{
+    random_source random = {16};
+    for (int k = 0; k < 3; k++) {
+        test_world world = world_of(cube());
+        do
+            random_transform(&random, world.instances[0].transform);
+        while (world.instances[0].transform[2][0] == 0 || world.instances[0].transform[0][2] == 0);
+        build_world(BEST_CONTEXT, &world, 0);
+        rk_ray rays[RAYS];
+        for (size_t i = 0; i < RAYS; i++) {
+            double target[3];
+            random_target(&random, &world, target);
+            rays[i] = (rk_ray){.tmax = INFINITY};
+            for (int a = 0; a < 3; a++)
+                rays[i].origin[a] = (float)target[a] + random_between(&random, -1, 1);
+            /* Opposed rays make no packet. */
+            rays[i].direction[k] = i > RAYS / 2 && i % 2 ? -1 : 1;
+            rays[i].origin[k] = -rays[i].direction[k] * random_between(&random, 1e7f, 2e7f);
+        }
+        CHECK(check_every_path(&world, rays, RAYS, NULL) > RAYS / 10);
+        free_world(&world);
+    }
+}
+
 /* More of them than a ray can remember. */
 TEST(a_ray_through_many_split_triangles_meets_each_once)
 {
@@ -246,6 +320,9 @@ int main(void)
         cmocka_unit_test(det4_holds_under_badly_conditioned_and_extreme_transforms),
         cmocka_unit_test(det4_holds_for_images_given_row_by_row),
         cmocka_unit_test(det4_holds_for_huge_split_triangles_among_small_ones),
+        cmocka_unit_test(det4_holds_for_short_rays_onto_a_vast_floor),
+        cmocka_unit_test(det4_holds_for_ranges_with_nothing_to_spare),
+        cmocka_unit_test(det4_holds_for_rays_from_afar_that_graze_an_instance),
         cmocka_unit_test(a_ray_through_many_split_triangles_meets_each_once),
         cmocka_unit_test(ray5_ray7_ray10_flags_masks_and_callbacks_follow_the_rules),
         cmocka_unit_test(boxes_alone_are_traced_through_the_callback),
