@@ -30,6 +30,7 @@ endif()
 
 include(cmake/library.cmake)
 include(cmake/cuda.cmake)
+include(cmake/pipeline.cmake)
 
 if(RAYKILN_PYTHON)
   find_package(Python3 3.11 REQUIRED COMPONENTS Interpreter Development.Module)

@@ -29,3 +29,7 @@ if(ASSIMP_LIBRARY)
   set_target_properties(bench_readers PROPERTIES OUTPUT_NAME raykiln-bench-readers)
   target_link_libraries(bench_readers PRIVATE bench_common ${ASSIMP_LIBRARY})
 endif()
+
+if(TARGET vulkan_peer)
+  add_subdirectory(pipeline)
+endif()

@@ -31,7 +31,7 @@ static int by_value(const void *a, const void *b)
     return (left > right) - (left < right);
 }
 
-static double median(const double *values, uint32_t count)
+double median(const double *values, uint32_t count)
 {
     double sorted[MAX_REPEATS];
     memcpy(sorted, values, count * sizeof *values);

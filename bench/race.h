@@ -30,6 +30,9 @@ void race_enter(race *r, contender c);
  * which cancels slow drifts of the machine. */
 comparison race_run(const race *r);
 
+/* Of up to MAX_REPEATS values. */
+double median(const double *values, uint32_t count);
+
 /* Turns seconds into `amount` a second. */
 comparison as_rate(comparison seconds, double amount);
 

@@ -24,6 +24,6 @@ struct session {
 };
 
 extern const command bake_command, info_command, verify_command, trace_command, nearest_command,
-    render_command, compress_command, decompress_command, decode_command;
+    render_command, compress_command, decompress_command, decode_command, pipeline_command;
 
 #endif

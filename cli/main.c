@@ -6,9 +6,9 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-static const command *const commands[] = {&bake_command,     &info_command,       &verify_command,
-                                          &trace_command,    &nearest_command,    &render_command,
-                                          &compress_command, &decompress_command, &decode_command};
+static const command *const commands[] = {
+    &bake_command,   &info_command,     &verify_command,     &trace_command,  &nearest_command,
+    &render_command, &compress_command, &decompress_command, &decode_command, &pipeline_command};
 
 static void print_overview(FILE *stream)
 {

@@ -1,52 +1,16 @@
-#include "cli/framing.h"
 #include "cli/load.h"
 #include "cli/output.h"
 #include "cli/picture.h"
 #include "cli/png_file.h"
+#include "cli/shot_options.h"
 #include "cli/terminal.h"
 #include "import/import.h"
 
 enum { SHADED_SAMPLES = 6, MAX_SAMPLES = 4096 };
 
-static void check_wishes(const session *self, const shot *wish, uint32_t samples)
-{
-    if (wish->fov <= 0 || wish->fov >= 180)
-        usage_error(self, "--fov takes degrees above 0 and below 180");
-    if (length_of(wish->up) == 0)
-        usage_error(self, "--up cannot be zero");
-    if (length_of(from_to(wish->eye, wish->target)) == 0)
-        usage_error(self, "--eye and --target cannot be the same point");
-    if (samples > MAX_SAMPLES)
-        usage_error(self, "--samples takes at most %d", MAX_SAMPLES);
-}
-
-static const char *as_up(const option_spec *spec, const char *value)
-{
-    const char *letter = value + (*value == '-' || *value == '+');
-    int axis = (*letter | ' ') - 'x';
-    if (axis < 0 || axis > 2 || letter[1])
-        return as_vector(spec, value) ? "an axis such as z or -y, or three numbers" : NULL;
-    vector up = {0};
-    up.at[axis] = *value == '-' ? -1 : 1;
-    *(vector *)spec->target = up;
-    return NULL;
-}
-
-/* With digits enough to come back to the view, far from the origin too. */
-static void print_point(const char *option, vector point, double distance)
-{
-    int digits = (int)fmin(17, 5 + fmax(0, log10(length_of(point) / distance)));
-    printf(" --%s %.*g,%.*g,%.*g", option, digits, point.at[0], digits, point.at[1], digits, point.at[2]);
-}
-
 static void print_view(const picture *image, const shot *chosen)
 {
-    double distance = length_of(from_to(chosen->eye, chosen->target));
-    printf("camera:");
-    print_point("eye", chosen->eye, distance);
-    print_point("target", chosen->target, distance);
-    print_point("up", chosen->up, INFINITY);
-    printf(" --fov %g\n", chosen->fov);
+    print_shot(chosen);
     if (image->mode == MODE_DEPTH)
         printf("depth: white at %.4g to dark grey at %.4g\n", image->scale[0], image->scale[1]);
     if (image->mode == MODE_COST)
@@ -81,24 +45,21 @@ static rk_status run(session *self)
     const char *output = NULL;
     uint32_t size[2] = {1024, 768};
     picture image = {0};
-    shot wish = {.eye = {{NAN}}, .target = {{NAN}}, .up = {{NAN}}, .fov = NAN};
+    shot wish = open_shot();
     const option_spec options[] = {
         {"output", "OUT.png", "the picture to write", as_path, &output},
         {"mode", "shaded|normals|depth|ids|cost",
          "what to show (default: shaded); cost is the work of each ray", as_choice, &image.mode},
         {"size", "WxH", "in pixels (default: 1024x768)", as_picture_size, size},
         {"samples", "N", "for each pixel (default: 6 when shaded, otherwise 1)", as_count, &image.samples},
-        {"view", "auto|outside|inside", "show the whole scene, or look for a view within it", as_choice,
-         &wish.view},
-        {"eye", "X,Y,Z", "where the camera is", as_vector, &wish.eye},
-        {"target", "X,Y,Z", "what it looks at", as_vector, &wish.target},
-        {"up", "AXIS", "y, z, -y and so on, or X,Y,Z", as_up, &wish.up},
-        {"fov", "DEGREES", "its vertical field of view", as_number, &wish.fov},
+        SHOT_OPTIONS(&wish),
         device_option(self),
         {0}};
     RK_TRY(parse_options(self, options));
     const char *path = only_file(self);
-    check_wishes(self, &wish, image.samples);
+    check_shot(self, &wish);
+    if (image.samples > MAX_SAMPLES)
+        usage_error(self, "--samples takes at most %d", MAX_SAMPLES);
     RK_TRY(check_output(output, &path, 1));
     require_output(self, output, ".png");
     image.width = size[0];

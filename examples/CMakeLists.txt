@@ -9,3 +9,10 @@ foreach(source ${sources})
   target_link_libraries(${name} PRIVATE raykiln)
   add_dependencies(examples ${name})
 endforeach()
+target_compile_definitions(bake_occlusion PRIVATE EXAMPLE_SHADERS="${CMAKE_CURRENT_SOURCE_DIR}/shaders")
+
+# The library compiles shaders when they are needed. This gives them the compiler's warnings and the linter too.
+file(GLOB shaders CONFIGURE_DEPENDS shaders/*.c)
+add_library(example_shaders OBJECT EXCLUDE_FROM_ALL ${shaders})
+target_link_libraries(example_shaders PRIVATE raykiln)
+add_dependencies(examples example_shaders)

@@ -8,6 +8,7 @@
 #include "raykiln/context.h"
 #include "raykiln/cuda.h"
 #include "raykiln/lifecycle.h"
+#include "raykiln/pipeline.h"
 #include "raykiln/points.h"
 #include "raykiln/query.h"
 #include "raykiln/scene.h"

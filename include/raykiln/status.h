@@ -56,7 +56,21 @@ typedef enum rk_status {
     RK_IO_ERROR = 29,
     RK_CANCELLED = 30,
     RK_DEVICE_ERROR = 31,
-    RK_BAD_POINT = 32
+    RK_BAD_POINT = 32,
+    RK_COMPILE_ERROR = 33,
+    RK_LINK_ERROR = 34,
+    RK_NOT_LINKABLE = 35,
+    RK_NOT_SERIALIZABLE = 36,
+    RK_ROOT_SIGNATURE_MISMATCH = 37,
+    RK_WRONG_PROCESSOR = 38,
+    RK_WRONG_GPU = 39,
+    RK_BAD_TABLE = 40,
+    RK_TABLE_RANGE = 41,
+    RK_BAD_IDENTIFIER = 42,
+    RK_HIT_GROUP_MISMATCH = 43,
+    RK_BAD_STAGE = 44,
+    RK_RECURSION_LIMIT = 45,
+    RK_STACK_OVERFLOW = 46
 } rk_status;
 
 /* A BLAS or TLAS: one block of bytes, at an address aligned to RK_ALIGNMENT. */

@@ -58,6 +58,20 @@ const char *rk_status_name(rk_status status)
         NAME(CANCELLED),
         NAME(DEVICE_ERROR),
         NAME(BAD_POINT),
+        NAME(COMPILE_ERROR),
+        NAME(LINK_ERROR),
+        NAME(NOT_LINKABLE),
+        NAME(NOT_SERIALIZABLE),
+        NAME(ROOT_SIGNATURE_MISMATCH),
+        NAME(WRONG_PROCESSOR),
+        NAME(WRONG_GPU),
+        NAME(BAD_TABLE),
+        NAME(TABLE_RANGE),
+        NAME(BAD_IDENTIFIER),
+        NAME(HIT_GROUP_MISMATCH),
+        NAME(BAD_STAGE),
+        NAME(RECURSION_LIMIT),
+        NAME(STACK_OVERFLOW),
     };
 #undef NAME
     return (size_t)status < sizeof names / sizeof *names ? names[status] : "UNKNOWN";

@@ -99,8 +99,8 @@ RK_INLINE span open_span(const rk_batch *batch, size_t first, rk_trace_faults *f
                          << RK_KIND_BOXES;
     if (s.flat.blas && !blas_matters(&s, s.flat.blas))
         s.flat.blas = NULL;
-    s.finishes_every_hit =
-        s.query == RK_QUERY_ALL || rk_wants_geometry(&options->outputs) || options->outputs.instance_ids;
+    s.finishes_every_hit = batch->raw || s.query == RK_QUERY_ALL || rk_wants_geometry(&options->outputs) ||
+                           options->outputs.instance_ids;
     return s;
 }
 
@@ -175,6 +175,8 @@ static void trace_span(const rk_batch *batch, size_t first, uint32_t count, void
                 costs[first + ray] = cost;
         }
     }
+    if (batch->raw)
+        return;
     if (s.hits && s.finishes_every_hit)
         finish_hits(&s, count);
     else if (s.hits && (s.tlas || (s.flat.blas && s.flat.blas->table_count > 1)))

@@ -94,9 +94,9 @@ RK_INLINE float nearest_so_far(const span *s, uint32_t ray)
 /* What the rules need to know of a primitive, whichever ray meets it. */
 typedef struct {
     const rk_place *place;
-    uint32_t leaf_ref, id, instance_flags;
+    uint32_t instance_flags;
     bool filtered, may_repeat;
-    rk_candidate candidate; /* its ids; the rest is filled in for each ray */
+    rk_stored_candidate stored; /* its ids; the rest is filled in for each ray */
 } primitive_facts;
 
 /* False if no ray can hit it. */
@@ -104,15 +104,15 @@ RK_INLINE bool look_up_primitive(const span *s, const rk_place *place, uint32_t 
                                  primitive_facts *facts)
 {
     const rk_trace_options *options = &s->batch->options;
-    rk_candidate *candidate = &facts->candidate;
+    rk_candidate *candidate = &facts->stored.candidate;
     candidate->hit = rk_resolve_hit(place->blas, (rk_raw_hit){0, 0, 0, id, leaf_ref, place->instance});
     candidate->kind = 0;
     candidate->instance_id = place->record ? rk_instance_id(place->record) : 0;
     candidate->hit_group = place->record ? rk_instance_hit_group(place->record) : 0;
     bool opaque = rk_is_opaque(options->flags, place, candidate->hit.geometry);
     facts->place = place;
-    facts->leaf_ref = leaf_ref;
-    facts->id = id;
+    facts->stored.leaf_ref = leaf_ref;
+    facts->stored.id = id;
     facts->instance_flags = rk_place_flags(place);
     facts->filtered = !opaque && options->filter;
     facts->may_repeat = (facts->filtered || s->query == RK_QUERY_ALL) &&
@@ -128,7 +128,7 @@ RK_INLINE bool is_ignored(const span *s, uint32_t ray, const rk_hit *hit)
 
 RK_INLINE void address_candidate(const span *s, uint32_t ray, primitive_facts *facts, float nearest)
 {
-    rk_candidate *candidate = &facts->candidate;
+    rk_candidate *candidate = &facts->stored.candidate;
     candidate->ray = s->first + ray;
     candidate->object_ray = s->tlas ? rk_ray_in_place(facts->place, &s->rays[ray]) : s->rays[ray];
     candidate->object_ray.tmax = RK_MIN(s->rays[ray].tmax, nearest);
@@ -167,7 +167,7 @@ RK_INLINE rk_seen_splits *recall(ray_memory *memory, uint32_t ray, uint32_t inst
 RK_INLINE rk_verdict judge_triangle(const span *s, uint32_t ray, ray_memory *memory, primitive_facts *facts,
                                     const rk_crossing *crossing, float nearest)
 {
-    rk_candidate *candidate = &facts->candidate;
+    rk_candidate *candidate = &facts->stored.candidate;
     bool front = rk_faces_front(facts->instance_flags, crossing->front);
     if (rk_culls_face(s->batch->options.flags, facts->instance_flags, front) ||
         is_ignored(s, ray, &candidate->hit))
@@ -180,8 +180,8 @@ RK_INLINE rk_verdict judge_triangle(const span *s, uint32_t ray, ray_memory *mem
         candidate->kind = front ? RK_HIT_FRONT : RK_HIT_BACK;
     }
     if (facts->may_repeat &&
-        !rk_crossing_is_new(recall(memory, ray, facts->place->instance), facts->place->blas, facts->leaf_ref,
-                            facts->id, &candidate->object_ray, crossing->t))
+        !rk_crossing_is_new(recall(memory, ray, facts->place->instance), facts->place->blas,
+                            facts->stored.leaf_ref, facts->stored.id, &candidate->object_ray, crossing->t))
         return RK_IGNORE;
     return ask_filter(s, facts, candidate);
 }
@@ -234,25 +234,26 @@ static float offer_box(const span *s, uint32_t ray, const rk_place *place, rk_ra
     const rk_trace_options *options = &s->batch->options;
     primitive_facts facts;
     if (!look_up_primitive(s, place, raw.geometry, raw.primitive, &facts) ||
-        is_ignored(s, ray, &facts.candidate.hit))
+        is_ignored(s, ray, &facts.stored.candidate.hit))
         return limit;
     address_candidate(s, ray, &facts, nearest_so_far(s, ray));
-    for (rk_candidate asked = facts.candidate; asked.object_ray.tmin <= asked.object_ray.tmax;) {
-        rk_candidate answer = asked;
-        if (!options->intersect(options->user, &answer) ||
-            !(answer.hit.t >= asked.object_ray.tmin &&
-              answer.hit.t <= RK_MIN(asked.object_ray.tmax, FLT_MAX)))
+    for (rk_candidate asked = facts.stored.candidate; asked.object_ray.tmin <= asked.object_ray.tmax;) {
+        rk_candidate *answer = &facts.stored.candidate;
+        *answer = asked;
+        if (!options->intersect(options->user, answer) ||
+            !(answer->hit.t >= asked.object_ray.tmin &&
+              answer->hit.t <= RK_MIN(asked.object_ray.tmax, FLT_MAX)))
             break;
-        if (answer.kind > RK_MAX_PROCEDURAL_KIND) {
+        if (answer->kind > RK_MAX_PROCEDURAL_KIND) {
             s->faults->first_bad_hit = RK_MIN(s->faults->first_bad_hit, asked.ray);
             break;
         }
-        raw.t = fabsf(answer.hit.t);
-        raw.u = answer.hit.u;
-        raw.v = answer.hit.v;
+        raw.t = fabsf(answer->hit.t);
+        raw.u = answer->hit.u;
+        raw.v = answer->hit.v;
         if (!could_be_kept(s, ray, &raw))
             break;
-        rk_verdict verdict = ask_filter(s, &facts, &answer);
+        rk_verdict verdict = ask_filter(s, &facts, answer);
         if (verdict != RK_IGNORE) {
             rk_raw_hit kept = raw;
             kept.geometry = kept_ref(s, place->blas, raw.geometry);

@@ -107,7 +107,8 @@ static rk_status identify_device(rk_cuda *cuda)
     RK_TRY(RK_CU(cuda, cuDeviceGetName, cuda->name, sizeof cuda->name, cuda->device));
     RK_TRY(RK_CU(cuda, cuDeviceGetAttribute, &major, RK_CU_DEVICE_CAPABILITY_MAJOR, cuda->device));
     RK_TRY(RK_CU(cuda, cuDeviceGetAttribute, &minor, RK_CU_DEVICE_CAPABILITY_MINOR, cuda->device));
-    if (10 * major + minor < LEAST_CAPABILITY)
+    cuda->architecture = (uint32_t)(10 * major + minor);
+    if (cuda->architecture < LEAST_CAPABILITY)
         return RK_FAIL(RK_UNSUPPORTED, "%s has compute capability %d.%d; raykiln needs 7.5 or later",
                        cuda->name, major, minor);
     return RK_OK;

@@ -42,6 +42,7 @@ typedef struct rk_cuda {
     bool retained; /* the context is the device's primary one */
     void *context, *stream;
     char name[256];
+    uint32_t architecture; /* such as 90 */
 
     void *modules[RK_MAX_MODULES];
     rk_loaded_kernel kernels[RK_KERNEL_COUNT];

@@ -18,6 +18,14 @@
     X(cuCtxPushCurrent_v2, void *context) \
     X(cuCtxPopCurrent_v2, void **context) \
     X(cuCtxGetDevice, int *device) \
+    X(cuCtxGetLimit, size_t *value, int limit) \
+    X(cuCtxSetLimit, int limit, size_t value) \
+    X(cuLinkCreate_v2, unsigned count, int *options, void **values, void **linker) \
+    X(cuLinkAddData_v2, void *linker, int type, const void *data, size_t size, const char *name, \
+      unsigned count, int *options, void **values) \
+    X(cuLinkComplete, void *linker, void **image, size_t *size) \
+    X(cuLinkDestroy, void *linker) \
+    X(cuModuleGetGlobal_v2, void **address, size_t *size, void *module, const char *name) \
     X(cuModuleLoadData, void **module, const void *image) \
     X(cuModuleUnload, void *module) \
     X(cuModuleGetFunction, void **function, void *module, const char *name) \
@@ -47,6 +55,13 @@ enum {
     RK_CU_DEVICE_CAPABILITY_MAJOR = 75,
     RK_CU_DEVICE_CAPABILITY_MINOR = 76,
     RK_CU_FUNCTION_MAX_THREADS = 0,
+    RK_CU_LIMIT_STACK_SIZE = 0,
+    RK_CU_JIT_MAX_REGISTERS = 0,
+    RK_CU_JIT_ERROR_LOG = 5,
+    RK_CU_JIT_ERROR_LOG_SIZE = 6,
+    RK_CU_INPUT_CUBIN = 0,
+    RK_CU_INPUT_PTX = 1,
+    RK_CU_INPUT_FAT_BINARY = 2,
     RK_CU_STREAM_NON_BLOCKING = 1,
     RK_CU_EVENT_DISABLE_TIMING = 2,
     RK_CU_POINTER_MEMORY_TYPE = 2,

@@ -10,6 +10,7 @@ typedef struct rk_batch {
     uint32_t query;
     uint32_t hits_per_ray; /* 1, 0, or max_hits */
     bool float64;
+    bool raw; /* for pipelines on the CPU: rays are relative to the root's origin, and hits stay raw */
     const rk_accel *root;
     const void *rays;
     size_t count;
@@ -38,7 +39,7 @@ RK_SHARED bool rk_has_origin(const rk_accel *root)
 /* Whether rk_batch_ray gives the caller's rays as they are. */
 RK_SHARED bool rk_batch_rays_are_plain(const rk_batch *batch, const rk_accel *root)
 {
-    return !batch->float64 && !batch->options.poses && !rk_has_origin(root);
+    return batch->raw || (!batch->float64 && !batch->options.poses && !rk_has_origin(root));
 }
 
 /* Ray `index` of those given, moved by `pose` (or NULL), relative to the root's origin. */

@@ -138,6 +138,15 @@ DRIVER(cuCtxPushCurrent_v2, (void *), (pushed_contexts++, 0))
 DRIVER(cuCtxPopCurrent_v2, (void **), pushed_contexts-- ? 0 : INVALID_CONTEXT)
 DRIVER(cuCtxGetDevice, (int *device), give(device, 0))
 DRIVER(cuModuleLoadData, (void **module, const void *), new_handle(module))
+/* Pipelines are linked from real GPU code, which the emulator cannot run. */
+DRIVER(cuCtxGetLimit, (size_t *, int), INVALID_VALUE)
+DRIVER(cuCtxSetLimit, (int, size_t), INVALID_VALUE)
+DRIVER(cuLinkCreate_v2, (unsigned, int *, void **, void **linker), new_handle(linker))
+DRIVER(cuLinkAddData_v2, (void *, int, const void *, size_t, const char *, unsigned, int *, void **),
+       INVALID_VALUE)
+DRIVER(cuLinkComplete, (void *, void **, size_t *), INVALID_VALUE)
+DRIVER(cuLinkDestroy, (void *), 0)
+DRIVER(cuModuleGetGlobal_v2, (void **, size_t *, void *, const char *), NOT_FOUND)
 DRIVER(cuModuleUnload, (void *), 0)
 DRIVER(cuModuleGetFunction, (void **function, void *, const char *name),
        (*function = (void *)emulator::find_kernel(name)) ? 0 : NOT_FOUND)

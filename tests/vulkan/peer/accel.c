@@ -73,7 +73,8 @@ static uint32_t describe_instances(peer *p, build_job *job, const rk_build_input
         const peer_accel *blas = (const peer_accel *)from->instances[i].blas;
         memcpy(&instances[i], &from->instances[i], sizeof *instances);
         instances[i].accelerationStructureReference = blas ? blas->address : 0;
-        instances[i].instanceShaderBindingTableRecordOffset = blas && blas->has_boxes;
+        instances[i].instanceShaderBindingTableRecordOffset =
+            p->keeps_hit_groups ? from->instances[i].hit_group : blas && blas->has_boxes;
     }
     to->geometryType = VK_GEOMETRY_TYPE_INSTANCES_KHR;
     to->geometry.instances = (VkAccelerationStructureGeometryInstancesDataKHR){

@@ -52,6 +52,7 @@ struct peer {
     VkQueryPool timestamps;
     double seconds_per_tick, last_seconds;
     uint32_t group_handle_size;
+    bool keeps_hit_groups;
     char name[2 * VK_MAX_DRIVER_INFO_SIZE + 2];
     peer_pipeline pipelines[PEER_QUERY_KINDS]; /* made on first use */
 #define DECLARE(name) PFN_vk##name name;

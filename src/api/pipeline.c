@@ -1,0 +1,302 @@
+#include "raykiln/pipeline.h"
+
+#include "pipeline/container.h"
+#include "pipeline/cpu.h"
+#include "pipeline/cuda.h"
+#include "pipeline/link.h"
+
+#include <inttypes.h>
+
+enum { KNOWN_OBJECT_FLAGS = 7, LEAST_CUDA_ARCHITECTURE = 75, USUAL_CUDA_ARCHITECTURE = 90 };
+
+static rk_back_end back_end_of(const rk_context *ctx)
+{
+    return ctx->cuda ? RK_ON_CUDA : RK_ON_CPU;
+}
+
+/* The back end whose frames and stack the object reports: its context's, if it has that code. */
+static rk_back_end measured_back_end(const rk_state_object *object)
+{
+    rk_back_end own = back_end_of(object->arena.ctx);
+    return rk_has_back_end(object, own) ? own : own == RK_ON_CPU ? RK_ON_CUDA : RK_ON_CPU;
+}
+
+static rk_status load(rk_state_object *object)
+{
+    return object->arena.ctx->cuda ? rk_cuda_load(object) : rk_cpu_load(object);
+}
+
+void rk_state_object_destroy(rk_state_object *object)
+{
+    if (object && object->libraries)
+        rk_cpu_unload(object);
+    if (object && object->module)
+        rk_cuda_unload(object);
+    rk_free_object(object);
+}
+
+/* Gives the caller the object, or destroys it. */
+static rk_status hand_over(rk_state_object *object, rk_status status, rk_state_object **out)
+{
+    if (status == RK_OK)
+        *out = object;
+    else
+        rk_state_object_destroy(object);
+    return status;
+}
+
+static rk_status check_desc(const rk_state_object_desc *desc)
+{
+    RK_REQUIRE(desc);
+    if (desc->subobject_count)
+        RK_REQUIRE(desc->subobjects);
+    if (desc->flags & ~KNOWN_OBJECT_FLAGS)
+        return RK_FAIL(RK_BAD_ARGUMENT, "state object flags 0x%x have unknown bits", desc->flags);
+    if (desc->compile.targets & ~(RK_TARGET_CPU | RK_TARGET_CUDA))
+        return RK_FAIL(RK_BAD_ARGUMENT, "compile.targets 0x%x has unknown bits", desc->compile.targets);
+    if (desc->compile.cuda_architecture && desc->compile.cuda_architecture < LEAST_CUDA_ARCHITECTURE)
+        return RK_FAIL(RK_BAD_ARGUMENT, "GPU architecture %u is below the least, %d",
+                       desc->compile.cuda_architecture, LEAST_CUDA_ARCHITECTURE);
+    return RK_OK;
+}
+
+static void choose_targets(rk_state_object *object, const rk_state_object *base,
+                           const rk_compile_options *options)
+{
+    const rk_context *ctx = object->arena.ctx;
+    uint32_t targets = ctx->cuda ? RK_TARGET_CUDA : RK_TARGET_CPU;
+    uint32_t architecture = ctx->cuda ? rk_cuda_architecture(ctx) : USUAL_CUDA_ARCHITECTURE;
+    if (base) {
+        targets = (base->processor ? RK_TARGET_CPU : 0) | (base->cuda_architecture ? RK_TARGET_CUDA : 0);
+        architecture = base->cuda_architecture ? base->cuda_architecture : architecture;
+    }
+    targets = options->targets ? options->targets : targets;
+    architecture = options->cuda_architecture ? options->cuda_architecture : architecture;
+    object->processor = targets & RK_TARGET_CPU ? rk_this_processor() : RK_PROCESSOR_NONE;
+    object->cuda_architecture = targets & RK_TARGET_CUDA ? architecture : 0;
+}
+
+static rk_status create(rk_context *ctx, const rk_state_object *base, const rk_state_object_desc *desc,
+                        rk_state_object **out)
+{
+    RK_REQUIRE(ctx);
+    RK_TRY(check_desc(desc));
+    rk_state_object *object;
+    RK_TRY(rk_new_object(ctx, &object));
+    choose_targets(object, base, &desc->compile);
+    rk_status status = base ? rk_link_addition(object, base, desc) : rk_link(object, desc);
+    if (status == RK_OK && !object->collection && rk_has_back_end(object, back_end_of(ctx)))
+        status = load(object);
+    return hand_over(object, status, out);
+}
+
+rk_status rk_state_object_create(rk_context *ctx, const rk_state_object_desc *desc, rk_state_object **out)
+{
+    RK_REQUIRE(out);
+    *out = NULL;
+    return create(ctx, NULL, desc, out);
+}
+
+rk_status rk_state_object_add(rk_context *ctx, const rk_state_object *base,
+                              const rk_state_object_desc *addition, rk_state_object **out)
+{
+    RK_REQUIRE(out);
+    *out = NULL;
+    RK_REQUIRE(base);
+    return create(ctx, base, addition, out);
+}
+
+const void *rk_state_object_identifier(const rk_state_object *object, const char *name)
+{
+    const rk_export *item = object && name ? rk_find_export(object, name) : NULL;
+    return item && rk_has_identifier(item) ? item->identifier : NULL;
+}
+
+uint32_t rk_state_object_frame_size(const rk_state_object *object, const char *name)
+{
+    const rk_export *shader = object && name ? rk_find_shader(object, name) : NULL;
+    return shader ? shader->frame_sizes[measured_back_end(object)] : RK_NONE;
+}
+
+uint32_t rk_state_object_stack_size(const rk_state_object *object)
+{
+    return object ? object->stack_sizes[measured_back_end(object)] : 0;
+}
+
+rk_status rk_state_object_set_stack_size(rk_state_object *object, uint64_t size)
+{
+    RK_REQUIRE(object);
+    if (object->collection)
+        return RK_FAIL(RK_BAD_ARGUMENT, "a collection has no stack");
+    if (size > RK_MAX_STACK_SIZE)
+        return RK_FAIL(size >= RK_NONE ? RK_BAD_ARGUMENT : RK_LIMIT,
+                       "a stack of %" PRIu64 " bytes is more than the limit, %u", size, RK_MAX_STACK_SIZE);
+    object->stack_sizes[measured_back_end(object)] = (uint32_t)size;
+    return RK_OK;
+}
+
+static rk_status check_table(const rk_shader_table *table, const char *name)
+{
+    if (table->size && !table->records)
+        return RK_FAIL(RK_BAD_ARGUMENT, "the %s table is null, but has a size", name);
+    if (!rk_is_aligned(table->records, RK_TABLE_ALIGNMENT))
+        return RK_FAIL(RK_MISALIGNED, "the %s table is not aligned to %d bytes", name, RK_TABLE_ALIGNMENT);
+    if (table->stride % RK_IDENTIFIER_SIZE || table->stride > RK_MAX_RECORD_STRIDE)
+        return RK_FAIL(RK_BAD_TABLE, "the %s table's stride is %" PRIu64 ", not a multiple of %d up to %d",
+                       name, table->stride, RK_IDENTIFIER_SIZE, RK_MAX_RECORD_STRIDE);
+    return RK_OK;
+}
+
+static rk_status bind_globals(const rk_state_object *pipeline, const rk_dispatch_desc *desc,
+                              rk_dispatch *dispatch)
+{
+    if (!desc->root_signature && pipeline->several_signatures)
+        return RK_FAIL(RK_ROOT_SIGNATURE_MISMATCH,
+                       "the pipeline has several global root signatures: give one");
+    const char *text = desc->root_signature ? desc->root_signature : pipeline->root_signature;
+    rk_signature signature;
+    RK_TRY(rk_parse_signature(pipeline->arena.ctx, text, true, &signature, NULL));
+    dispatch->signature = signature.hash;
+    if (!signature.size)
+        return RK_OK;
+    RK_REQUIRE(desc->arguments);
+    if (desc->arguments_size < signature.size)
+        return RK_FAIL(RK_TOO_SMALL, "arguments_size is %" PRIu64 ", but the root signature has %u bytes",
+                       desc->arguments_size, signature.size);
+    memcpy(dispatch->globals, desc->arguments, signature.size);
+    return RK_OK;
+}
+
+static rk_status check_dispatchable(const rk_context *ctx, const rk_state_object *pipeline)
+{
+    if (pipeline->collection)
+        return RK_FAIL(RK_BAD_ARGUMENT, "a collection cannot be dispatched: link it into a pipeline");
+    if (pipeline->arena.ctx != ctx)
+        return RK_FAIL(RK_BAD_ARGUMENT, "the pipeline belongs to another context");
+    if (!pipeline->groups && back_end_of(ctx) == RK_ON_CPU)
+        return RK_FAIL(RK_WRONG_PROCESSOR, "the pipeline has code only for GPUs");
+    if (!pipeline->groups)
+        return RK_FAIL(RK_WRONG_GPU, "the pipeline has code only for CPUs");
+    return RK_OK;
+}
+
+rk_status rk_dispatch_rays(rk_context *ctx, const rk_state_object *pipeline, const rk_dispatch_desc *desc)
+{
+    RK_REQUIRE(ctx);
+    RK_REQUIRE(pipeline);
+    RK_REQUIRE(desc);
+    RK_TRY(check_dispatchable(ctx, pipeline));
+    rk_dispatch dispatch = {.tables = {{desc->ray_generation.record, desc->ray_generation.size, 0},
+                                       desc->miss,
+                                       desc->callables,
+                                       desc->hit_groups},
+                            .groups = pipeline->groups,
+                            .group_mask = pipeline->group_mask,
+                            .stack_size = pipeline->stack_sizes[back_end_of(ctx)],
+                            .shader_config = pipeline->shader_config,
+                            .pipeline_config = pipeline->pipeline_config,
+                            .size = {desc->width, desc->height, desc->depth},
+                            .has_any_hit = pipeline->has_any_hit};
+    for (uint32_t i = 0; i < RK_TABLES; i++)
+        RK_TRY(check_table(&dispatch.tables[i], rk_table_name(i)));
+    RK_TRY(bind_globals(pipeline, desc, &dispatch));
+    uint64_t area = (uint64_t)desc->width * desc->height;
+    if (!area || !desc->depth)
+        return RK_OK;
+    if (area > RK_MAX_INVOCATIONS / desc->depth)
+        return RK_FAIL(RK_LIMIT, "%u x %u x %u invocations are more than the limit, %u", desc->width,
+                       desc->height, desc->depth, RK_MAX_INVOCATIONS);
+    return ctx->cuda ? rk_cuda_dispatch(pipeline, &dispatch) : rk_cpu_dispatch(ctx, &dispatch);
+}
+
+rk_status rk_state_object_serialize(const rk_state_object *pipeline, void *data, uint64_t capacity,
+                                    uint32_t *size)
+{
+    RK_REQUIRE(pipeline);
+    RK_REQUIRE(size);
+    if (pipeline->collection)
+        return RK_FAIL(RK_NOT_SERIALIZABLE, "a collection cannot be serialized: link it into a pipeline");
+    if (pipeline->several_signatures)
+        return RK_FAIL(RK_NOT_SERIALIZABLE,
+                       "a pipeline with several global root signatures cannot be serialized");
+    uint64_t needed = rk_container_size(pipeline);
+    if (needed > UINT32_MAX)
+        return RK_FAIL(RK_LIMIT, "the pipeline takes %" PRIu64 " bytes, more than 32 bits can count", needed);
+    *size = (uint32_t)needed;
+    if (data && capacity < needed)
+        return RK_FAIL(RK_TOO_SMALL, "capacity is %" PRIu64 ", but the pipeline takes %u bytes", capacity,
+                       *size);
+    if (data)
+        rk_write_container(pipeline, data);
+    return RK_OK;
+}
+
+static rk_status read_and_load(rk_state_object *object, const void *data, uint32_t size,
+                               const char *root_signature)
+{
+    rk_signature given;
+    char tidy[RK_SIGNATURE_TEXT_SIZE];
+    RK_TRY(rk_parse_signature(object->arena.ctx, root_signature ? root_signature : "", true, &given, tidy));
+    RK_TRY(rk_read_container(object, data, size));
+    if (strcmp(tidy, object->root_signature) != 0)
+        return RK_FAIL(RK_ROOT_SIGNATURE_MISMATCH,
+                       "the pipeline's root signature is \"%.200s\", not \"%.200s\"", object->root_signature,
+                       tidy);
+    return load(object);
+}
+
+rk_status rk_state_object_deserialize(rk_context *ctx, const void *data, uint32_t size,
+                                      const char *root_signature, uint32_t flags, rk_state_object **out)
+{
+    RK_REQUIRE(out);
+    *out = NULL;
+    RK_REQUIRE(ctx);
+    RK_REQUIRE(data);
+    if (flags)
+        return RK_FAIL(RK_BAD_ARGUMENT, "flags is 0x%x, but must be 0", flags);
+    rk_state_object *object;
+    RK_TRY(rk_new_object(ctx, &object));
+    return hand_over(object, read_and_load(object, data, size, root_signature), out);
+}
+
+static void describe(const rk_state_object *object, rk_pipeline_info *info, rk_export_info *exports,
+                     uint32_t capacity)
+{
+    *info = (rk_pipeline_info){.interface_version = RK_SHADER_INTERFACE_VERSION,
+                               .export_count = object->export_count,
+                               .shader_config = object->shader_config,
+                               .pipeline_config = object->pipeline_config,
+                               .processor = rk_processor_name(object->processor),
+                               .cuda_architecture = object->cuda_architecture,
+                               .cpu_stack_size = object->stack_sizes[RK_ON_CPU],
+                               .cuda_stack_size = object->stack_sizes[RK_ON_CUDA]};
+    memcpy(info->root_signature, object->root_signature, sizeof info->root_signature);
+    for (uint32_t i = 0; i < object->library_count; i++) {
+        const rk_buffer *code = object->libraries[i].code;
+        info->cpu_code_size += code[RK_CODE_ELF].size;
+        info->cuda_code_size += code[RK_CODE_CUBIN].size + code[RK_CODE_PTX].size;
+    }
+    for (uint32_t i = 0; i < RK_MIN(capacity, object->export_count); i++) {
+        const rk_export *item = &object->exports[i];
+        exports[i] = (rk_export_info){.kind = item->kind, .local_arguments_size = item->locals_size};
+        memcpy(exports[i].name, item->name, sizeof item->name);
+        memcpy(exports[i].identifier, item->identifier, sizeof item->identifier);
+    }
+}
+
+rk_status rk_state_object_inspect(rk_context *ctx, const void *data, uint32_t size, rk_pipeline_info *info,
+                                  rk_export_info *exports, uint32_t capacity)
+{
+    RK_REQUIRE(ctx);
+    RK_REQUIRE(data);
+    RK_REQUIRE(info);
+    if (capacity)
+        RK_REQUIRE(exports);
+    rk_state_object *object;
+    RK_TRY(rk_new_object(ctx, &object));
+    rk_status status = rk_read_container(object, data, size);
+    if (status == RK_OK)
+        describe(object, info, exports, capacity);
+    rk_free_object(object);
+    return status;
+}

@@ -1,0 +1,132 @@
+/* What shaders call on the CPU, and the callbacks through which traversals call shaders. */
+#include "cpu/trace.h"
+#include "pipeline/cpu_worker.h"
+
+#define FLOW RK_INLINE
+#define QUERY(step) rk_query_##step
+
+typedef rk_query back_end_query;
+
+/* Room for the frames of a switch, below the one that asks for it. */
+enum { SWITCH_ROOM = 384 };
+
+RK_INLINE rk_worker *worker_of(const rk_shader *self)
+{
+    return (rk_worker *)self->launch->library;
+}
+
+RK_INLINE const rk_dispatch *dispatch_of(const rk_shader *self)
+{
+    return &worker_of(self)->dispatch;
+}
+
+__attribute__((cold, noinline)) static void fail(const rk_shader *self, uint32_t kind, uint32_t value)
+{
+    const uint32_t *index = self->launch->index;
+    worker_of(self)->fault = (rk_shader_fault){kind, value, {index[0], index[1], index[2]}};
+    rk_abandon_fibers(worker_of(self));
+}
+
+static rk_status start_query(const rk_shader *self, rk_query *query, const rk_trace_request *request)
+{
+    return rk_query_start(worker_of(self)->ctx, query, request->root, &request->ray, request->flags,
+                          request->mask);
+}
+
+/* clang-format off */
+#include "pipeline/flow.inl"
+#include "pipeline/values.inl"
+#include "pipeline/queries.inl"
+/* clang-format on */
+
+_Static_assert(sizeof(rk_query) <= sizeof(rk_ray_query), "");
+_Static_assert(sizeof(hit_state) <= sizeof((rk_worker *)0)->procedural_hits[0], "");
+
+RK_INLINE hit_state *procedural_hit(rk_worker *worker, uint32_t ray)
+{
+    return (hit_state *)worker->procedural_hits[ray];
+}
+
+/* Apart from `trace`, so that a waiting fiber does not hold its frame. */
+__attribute__((noinline)) static void resume_trace(const rk_shader *self, const rk_trace_request *request)
+{
+    rk_worker *worker = worker_of(self);
+    uint32_t ray = worker->resumed_count - 1, outcome = worker->outcomes[ray];
+    rk_raw_hit raw = worker->hits[ray];
+    require(self, !isnan(raw.t), RK_MISUSE_RAY, 0);
+    /* At one t a traversal keeps the lowest index, but shaders were told that the last report won. */
+    const hit_state *procedural = procedural_hit(worker, ray);
+    bool is_procedural = outcome && (outcome & OUTCOME_ENDED || procedural->shown.t == raw.t);
+    conclude_trace(self, request, raw, is_procedural ? procedural : NULL);
+}
+
+static void trace(const rk_shader *self, const rk_trace_request *request)
+{
+    rk_worker *worker = worker_of(self);
+    check_trace(self, request);
+    /* Frame sizes miss what alloca and recursive helpers take. */
+    size_t in_use = (size_t)(worker->stack.top - (char *)__builtin_frame_address(0));
+    require(self, in_use + SWITCH_ROOM <= worker->saved_size, RK_MISUSE_STACK, worker->dispatch.stack_size);
+    rk_fiber *fiber = worker->resident;
+    fiber->caller = self;
+    fiber->request = request;
+    worker->waiting[worker->waiting_count++] =
+        (rk_waiting_ray){ray_of_request(request), request->root, search_flags(self, request),
+                         (uint16_t)(fiber - worker->fibers), (uint8_t)request->mask};
+    rk_wait_for_ray(worker);
+    resume_trace(self, request);
+}
+
+static const rk_shader_services services = {trace, run_callable, report_hit, describe, step_query};
+
+void rk_run_invocation(rk_worker *worker)
+{
+    rk_launch launch = {.services = &services, .globals = worker->dispatch.globals, .library = worker};
+    memcpy(launch.index, worker->starting, sizeof launch.index);
+    memcpy(launch.size, worker->dispatch.size, sizeof launch.size);
+    run_ray_generation(&launch);
+}
+
+static void any_hit_errand(rk_worker *worker)
+{
+    rk_errand *errand = &worker->errand;
+    errand->verdict =
+        judge_triangle(worker->resident->caller, worker->resident->request, errand->hit, errand->front);
+}
+
+static void intersection_errand(rk_worker *worker)
+{
+    rk_errand *errand = &worker->errand;
+    errand->verdict = search_box(worker->resident->caller, worker->resident->request, errand->hit,
+                                 procedural_hit(worker, errand->ray));
+}
+
+rk_verdict rk_run_any_hit(void *user, const rk_candidate *candidate)
+{
+    rk_worker *worker = user;
+    if (worker->failed || worker->outcomes[candidate->ray] & OUTCOME_ENDED)
+        return RK_ACCEPT_AND_END;
+    /* The intersection shader's reports have been judged already. */
+    if (candidate->kind <= RK_MAX_PROCEDURAL_KIND)
+        return RK_ACCEPT;
+    worker->errand = (rk_errand){any_hit_errand, (uint32_t)candidate->ray, rk_raw_hit_of(candidate),
+                                 candidate->kind == RK_HIT_FRONT, RK_ACCEPT_AND_END};
+    rk_run_errand(worker);
+    return (rk_verdict)worker->errand.verdict;
+}
+
+bool rk_run_intersection(void *user, rk_candidate *candidate)
+{
+    rk_worker *worker = user;
+    uint32_t ray = (uint32_t)candidate->ray;
+    if (worker->failed || worker->outcomes[ray] & OUTCOME_ENDED)
+        return false;
+    worker->errand = (rk_errand){intersection_errand, ray, rk_raw_hit_of(candidate), false, 0};
+    worker->errand.hit.t = candidate->object_ray.tmax;
+    rk_run_errand(worker);
+    if (!worker->errand.verdict)
+        return false;
+    worker->outcomes[ray] = (uint8_t)worker->errand.verdict;
+    candidate->hit.t = procedural_hit(worker, ray)->shown.t;
+    return true;
+}
