@@ -1,5 +1,5 @@
-/* Inside or outside. Six rays leave the point along the world's axes and count their crossings, which the
- * triangle test gives once each even on an edge or vertex. Each instance is judged alone, so solids may
+/* Inside or outside. Up to six rays leave the point along the world's axes and count their crossings, which
+ * the triangle test gives once each even on an edge or vertex. Each instance is judged alone, so solids may
  * overlap and be wound either way; those that look open from the point are also judged together, as parts of
  * one surface. docs/points.md states the rule. */
 #ifndef RK_FORMAT_INTERIOR_H
@@ -187,10 +187,8 @@ RK_SHARED rk_tally rk_tally_instance(const rk_star_walk *walk, bool oblique, rk_
     RK_UNROLLED_FOR (int a = 0; a < 3; a++) {
         star.origin[a] = ray.origin[a];
         RK_UNROLLED_FOR (int k = 0; k < 3; k++)
-            star.direction[k][a] = record ? record->inverse[a][k] : (float)(a == k);
+            star.direction[k][a] = oblique ? turned[k][a] : record ? record->inverse[a][k] : (float)(a == k);
     }
-    if (oblique)
-        memcpy(star.direction, turned, sizeof turned);
     rk_tally tally = count(walk->place.blas, &star);
     if (!rk_faces_front(rk_place_flags(&walk->place), true))
         for (int k = 0; k < 3; k++) {
