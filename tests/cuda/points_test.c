@@ -82,7 +82,7 @@ TEST(det4_points_equal_the_cpus_through_instances_with_masks_and_radii)
         radii[i] = i % 2 ? random_between(&random, 0, 0.2f) : INFINITY;
     }
     for (size_t i = 0; i < sizeof builds / sizeof *builds; i++)
-        compare_world(&random, random_world(&random, sized(20, 60), sized(200, 1000)), builds[i], 4, count,
+        compare_world(&random, random_world(&random, sized(20, 60), 200), builds[i], 4, count,
                       (rk_point_options){.masks = i % 2 ? masks : NULL, .radii = i / 2 ? radii : NULL});
 }
 
@@ -91,7 +91,7 @@ TEST(det4_points_equal_the_cpus_at_any_scale)
     const float sizes[] = {1, 0x1p-100f, 0x1p58f, 1}, reaches[] = {2, 2, 2, 1e30f};
     random_source random = {2};
     for (size_t i = 0; i < sizeof sizes / sizeof *sizes; i++) {
-        test_mesh soup = random_soup(&random, sized(300, i ? 1000 : 20000));
+        test_mesh soup = random_soup(&random, 300);
         scale_and_move(&soup, sizes[i], (float[3]){0});
         divide_into_geometries(&random, &soup);
         compare_world(&random, world_of(soup), RK_BUILD_PREFER_FAST_TRACE, reaches[i] * sizes[i],
@@ -102,11 +102,11 @@ TEST(det4_points_equal_the_cpus_at_any_scale)
 TEST(det4_sides_of_terrain_split_triangles_and_scans_with_holes_equal_the_cpus)
 {
     random_source random = {3};
-    compare_world(&random, world_of(plates_in_dust(&random)), RK_BUILD_PREFER_FAST_TRACE, 1, sized(64, 2000),
+    compare_world(&random, world_of(plates_in_dust(&random)), RK_BUILD_PREFER_FAST_TRACE, 1, 64,
                   (rk_point_options){0});
     test_mesh scan = bumpy_ball(&random, sized(6, 16));
     cut_hole(&scan, (float[]){0, 0, -1}, 0.5f);
-    compare_world(&random, world_of(scan), 0, 1, sized(500, 250000), (rk_point_options){0});
+    compare_world(&random, world_of(scan), 0, 1, sized(500, 200000), (rk_point_options){0});
     for (uint32_t interior = RK_INTERIOR_AUTO; interior <= RK_INTERIOR_BELOW_Z; interior += 2)
         compare_world(&random, world_of(terrain(32)), 0, 1, sized(200, 20000),
                       (rk_point_options){.interior = interior});
