@@ -51,7 +51,7 @@ static double component_at(const stored *from, size_t element, size_t component)
     double value = load_scalar(from->bytes + element * from->stride + component * size, from->type, false);
     if (!from->is_normalized || from->type >= SCALAR_FLOAT32)
         return value;
-    double greatest = (double)((UINT64_C(1) << (8 * size - !is_unsigned(from->type))) - 1);
+    double greatest = ldexp(is_unsigned(from->type) ? 1 : 0.5, 8 * (int)size) - 1;
     return RK_MAX(value / greatest, -1);
 }
 

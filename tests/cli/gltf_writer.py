@@ -33,9 +33,7 @@ class Gltf:
         return place
 
     def view(self, values, kind, **fields):
-        return self.add(
-            "bufferViews", **self.store(np.asarray(values, kind).tobytes()), **fields
-        )
+        return self.add("bufferViews", **self.store(np.asarray(values, kind).tobytes()), **fields)
 
     def accessor(self, values, kind="f4", **fields):
         shape = np.shape(values)
@@ -53,9 +51,7 @@ class Gltf:
         return {"attributes": {"POSITION": self.accessor(vertices)}, **fields}
 
     def mesh(self, *primitives, **fields):
-        return self.add(
-            "meshes", primitives=list(primitives or [self.primitive()]), **fields
-        )
+        return self.add("meshes", primitives=list(primitives or [self.primitive()]), **fields)
 
     def place(self, *primitives, **fields):
         self.add("nodes", mesh=self.mesh(*primitives), **fields)
@@ -69,10 +65,7 @@ class Gltf:
         return json.dumps({**self.root, "buffers": buffers}).encode()
 
     def save(self, name="model.gltf", uri=None):
-        embedded = (
-            "data:application/octet-stream;base64,"
-            + base64.b64encode(self.data).decode()
-        )
+        embedded = "data:application/octet-stream;base64," + base64.b64encode(self.data).decode()
         return write(name, self.text(uri=uri or embedded))
 
     def save_glb(self, name="model.glb"):

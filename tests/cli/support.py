@@ -9,9 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
-PROGRAM = Path(
-    os.environ.get("RAYKILN", Path(__file__).parents[2] / "build/raykiln")
-).resolve()
+PROGRAM = Path(os.environ.get("RAYKILN", Path(__file__).parents[2] / "build/raykiln")).resolve()
 DOWN = "1,1,5,0,0,-1\n"  # meets level(0) at t = 5, u = v = 0.25
 
 
@@ -49,29 +47,21 @@ def write(name, content):
 
 
 def write_obj(name, triangles):
-    lines = [
-        f"v {x!r} {y!r} {z!r}\n" for x, y, z in np.reshape(triangles, (-1, 3)).tolist()
-    ]
+    lines = [f"v {x!r} {y!r} {z!r}\n" for x, y, z in np.reshape(triangles, (-1, 3)).tolist()]
     return write(
         name,
-        "".join(
-            lines + [f"f {i + 1} {i + 2} {i + 3}\n" for i in range(0, len(lines), 3)]
-        ),
+        "".join(lines + [f"f {i + 1} {i + 2} {i + 3}\n" for i in range(0, len(lines), 3)]),
     )
 
 
 def random_triangles(seed, count):
     random = np.random.default_rng(seed)
-    return random.uniform(-1, 1, (count, 1, 3)) + random.uniform(
-        -0.3, 0.3, (count, 3, 3)
-    )
+    return random.uniform(-1, 1, (count, 1, 3)) + random.uniform(-0.3, 0.3, (count, 3, 3))
 
 
 def write_random_rays(name, seed, count, centre=(0, 0, 0)):
     random = np.random.default_rng(seed)
-    rays = np.hstack(
-        [random.uniform(-1, 1, (count, 3)) + centre, random.normal(size=(count, 3))]
-    )
+    rays = np.hstack([random.uniform(-1, 1, (count, 3)) + centre, random.normal(size=(count, 3))])
     np.save(name, rays)
     return rays
 
@@ -82,9 +72,7 @@ def info(path, *options):
 
 def trace(path, rays=DOWN, *options):
     """The rows of results, without their header."""
-    return run("trace", path, "--rays", "-", *options, input=rays).stdout.splitlines()[
-        1:
-    ]
+    return run("trace", path, "--rays", "-", *options, input=rays).stdout.splitlines()[1:]
 
 
 def load_csv(text):
@@ -102,9 +90,7 @@ def decoded(path, *options):
         accessor = root["accessors"][index]
         view = root["bufferViews"][accessor["bufferView"]]
         kind = "<f4" if accessor["type"] == "VEC3" else "<u4"
-        return np.frombuffer(
-            data, kind, view["byteLength"] // 4, 28 + length + view["byteOffset"]
-        )
+        return np.frombuffer(data, kind, view["byteLength"] // 4, 28 + length + view["byteOffset"])
 
     return root, values
 
@@ -118,10 +104,7 @@ def triangles_of(path):
         for primitive in root["meshes"][node["mesh"]]["primitives"]:
             if "indices" in primitive:
                 vertices = values(primitive["attributes"]["POSITION"]).reshape(-1, 3)
-                parts.append(
-                    vertices[values(primitive["indices"])] @ matrix[:3, :3]
-                    + matrix[3, :3]
-                )
+                parts.append(vertices[values(primitive["indices"])] @ matrix[:3, :3] + matrix[3, :3])
     return np.concatenate(parts).reshape(-1, 3, 3)
 
 

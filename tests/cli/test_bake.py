@@ -49,11 +49,7 @@ def test_build_options_reach_the_file():
         assert info("a.rks", "--meshes")["mesh_list"][0]["quality"] == quality
     bake(path, "-o", "b.rks", "--minimize-memory", "--updatable")
     assert info("b.rks", "--meshes")["mesh_list"][0]["updatable"]
-    assert (
-        info("a.rks")["bytes_by_part"]["sub_boxes"]
-        > info("b.rks")["bytes_by_part"]["sub_boxes"]
-        == 0
-    )
+    assert info("a.rks")["bytes_by_part"]["sub_boxes"] > info("b.rks")["bytes_by_part"]["sub_boxes"] == 0
 
 
 @pytest.mark.parametrize(
@@ -65,9 +61,7 @@ def test_names_stay_text_in_json(name, shown):
 
 
 def test_reuse_copies_what_is_unchanged_and_gives_the_bytes_of_a_clean_bake():
-    names = [
-        write_obj(f"parts/part {i}.obj", random_triangles(i, 20)) for i in range(30)
-    ]
+    names = [write_obj(f"parts/part {i}.obj", random_triangles(i, 20)) for i in range(30)]
     write(
         "parts/list.txt",
         "\ufeff# parts\r\n\r\n" + "".join(f"{Path(name).name}\r\n" for name in names),
@@ -85,12 +79,7 @@ def test_a_damaged_mesh_is_never_reused():
     bake(path, "-o", "clean.rks")
     data = bytearray(Path("clean.rks").read_bytes())
     data[len(data) // 2] ^= 1
-    assert (
-        bake(path, "-o", "a.rks", "--reuse", write("damaged.rks", data))[
-            "reused_meshes"
-        ]
-        == 0
-    )
+    assert bake(path, "-o", "a.rks", "--reuse", write("damaged.rks", data))["reused_meshes"] == 0
     assert Path("a.rks").read_bytes() == Path("clean.rks").read_bytes()
 
 
@@ -115,9 +104,7 @@ def test_a_decoded_scene_bakes_to_the_same_hits_and_ids(centre, options):
     model = Gltf()
     soups = [random_triangles(seed, 40).reshape(-1, 3) for seed in (1, 2)]
     soups[0][9, 0] = np.nan
-    mesh = model.mesh(
-        model.primitive(soups[0]), {"attributes": {}}, model.primitive(soups[1])
-    )
+    mesh = model.mesh(model.primitive(soups[0]), {"attributes": {}}, model.primitive(soups[1]))
     for mask in [255, 256, 255, 255]:
         rotation, scale = (
             random.normal(size=4).tolist(),
@@ -140,8 +127,7 @@ def test_a_decoded_scene_bakes_to_the_same_hits_and_ids(centre, options):
     run("decode", "a.rks", "-o", "again.glb", *options)
     write_random_rays("rays.npy", 6, 1000, centre)
     first, second = (
-        run("trace", path, "--rays", "rays.npy", "--query", "all").stdout
-        for path in ["a.rks", "again.glb"]
+        run("trace", path, "--rays", "rays.npy", "--query", "all").stdout for path in ["a.rks", "again.glb"]
     )
     assert {row.split(",")[4] for row in first.split()[1:]} == {"0", "2", "3", "4"}
     assert first.splitlines() == second.splitlines()
@@ -150,11 +136,7 @@ def test_a_decoded_scene_bakes_to_the_same_hits_and_ids(centre, options):
 def test_boxes_at_depth_0_are_the_edges_of_the_bounds():
     root, values = decoded(write_obj("a.obj", [T0, level(4)]), "--boxes", 0)
     lines = root["meshes"][0]["primitives"][1]
-    ends = (
-        values(lines["attributes"]["POSITION"])
-        .reshape(-1, 3)[values(lines["indices"])]
-        .reshape(-1, 2, 3)
-    )
+    ends = values(lines["attributes"]["POSITION"]).reshape(-1, 3)[values(lines["indices"])].reshape(-1, 2, 3)
     assert lines["mode"] == 1
     assert len(np.unique(ends, axis=0)) == 12
     assert set(ends.ravel()) == {0, 4}

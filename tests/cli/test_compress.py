@@ -15,10 +15,7 @@ def mesh():
 def test_a_compressed_file_traces_alike_and_decompresses_to_the_same_bytes(mesh, form):
     run("bake", mesh, "-o", "plain.rks")
     run("bake", mesh, "-o", "baked.rks", "--compress", form)
-    assert (
-        "bytes a triangle"
-        in run("compress", "plain.rks", "-o", "a.rks", "--for", form).stdout
-    )
+    assert "bytes a triangle" in run("compress", "plain.rks", "-o", "a.rks", "--for", form).stdout
     run("decompress", "a.rks", "-o", "back.rks")
     plain, packed = Path("plain.rks").read_bytes(), Path("a.rks").read_bytes()
     assert Path("baked.rks").read_bytes() == packed
@@ -31,10 +28,7 @@ def test_a_compressed_file_traces_alike_and_decompresses_to_the_same_bytes(mesh,
     )
     assert len(packed) < len(plain)
     write_random_rays("rays.npy", 2, 200)
-    hits = [
-        run("trace", name, "--rays", "rays.npy").stdout
-        for name in ("plain.rks", "a.rks")
-    ]
+    hits = [run("trace", name, "--rays", "rays.npy").stdout for name in ("plain.rks", "a.rks")]
     assert hits[0] == hits[1]
 
 
@@ -43,9 +37,7 @@ def test_damage_is_named_and_nothing_is_written(mesh):
     data = bytearray(Path("a.rks").read_bytes())
     data[len(data) // 2] ^= 1
     Path("a.rks").write_bytes(data)
-    assert "does not match its checksum" in refusal(
-        "decompress", "a.rks", "-o", "b.rks"
-    )
+    assert "does not match its checksum" in refusal("decompress", "a.rks", "-o", "b.rks")
     assert not Path("b.rks").exists()
 
 
@@ -58,6 +50,4 @@ def test_damage_is_named_and_nothing_is_written(mesh):
     ],
 )
 def test_bad_options_are_refused(options, words):
-    assert words in refusal(
-        "compress", "a.rks", "-o", "b.rks", *options.split(), status=2
-    )
+    assert words in refusal("compress", "a.rks", "-o", "b.rks", *options.split(), status=2)

@@ -90,15 +90,7 @@ def test_strips_and_fans_take_the_specified_order(mode, corners):
 )
 def test_quantized_positions_are_scaled(kind, normalized, stored, meant):
     model = Gltf(extensionsRequired=["KHR_mesh_quantization"])
-    model.place(
-        {
-            "attributes": {
-                "POSITION": model.accessor(
-                    stored * np.eye(3), kind, normalized=normalized
-                )
-            }
-        }
-    )
+    model.place({"attributes": {"POSITION": model.accessor(stored * np.eye(3), kind, normalized=normalized)}})
     assert_allclose(triangles_of(model.save())[0], meant * np.eye(3), atol=1e-7)
 
 
@@ -106,9 +98,7 @@ def test_nodes_compose_and_become_instances_depth_first():
     model = Gltf(scenes=[{"nodes": [3]}, {"nodes": [2, 0]}], scene=1)
     mesh = model.mesh()
     model.add("nodes", mesh=mesh)
-    model.add(
-        "nodes", mesh=mesh, matrix=[1, 0, 0, 0, 0, 1, 0, 0, 0, 0, 1, 0, 1, 0, 0, 1]
-    )
+    model.add("nodes", mesh=mesh, matrix=[1, 0, 0, 0, 0, 1, 0, 0, 0, 0, 1, 0, 1, 0, 0, 1])
     model.add(
         "nodes",
         children=[1],
@@ -118,14 +108,9 @@ def test_nodes_compose_and_become_instances_depth_first():
     )
     model.add("nodes", mesh=mesh)
     path = model.save()
-    assert_allclose(
-        triangles_of(path), [[[0, 2, 3], [0, 10, 3], [-4, 2, 3]], T0], atol=1e-6
-    )
+    assert_allclose(triangles_of(path), [[[0, 2, 3], [0, 10, 3], [-4, 2, 3]], T0], atol=1e-6)
     assert (info(path)["meshes"], info(path)["instances"]) == (1, 2)
-    assert (
-        "left out 1 nodes with meshes that are not in scene 1"
-        in run("info", path).stderr
-    )
+    assert "left out 1 nodes with meshes that are not in scene 1" in run("info", path).stderr
 
 
 def test_a_deep_hierarchy_needs_no_deep_stack():
@@ -165,9 +150,7 @@ def test_morph_targets_take_the_weights_of_the_node_or_else_the_mesh():
 
 
 def test_a_skin_follows_its_joints_and_not_its_node():
-    model = Gltf(
-        nodes=[{"translation": [0, 0, 1], "children": [1]}, {"translation": [0, 0, 9]}]
-    )
+    model = Gltf(nodes=[{"translation": [0, 0, 1], "children": [1]}, {"translation": [0, 0, 9]}])
     inverses = np.array([np.eye(4)] * 2)
     inverses[1, 3, 2] = -5
     skin = model.add(
@@ -177,9 +160,7 @@ def test_a_skin_follows_its_joints_and_not_its_node():
     )
     primitive = model.primitive()
     for number, weights in enumerate([[1, 0.25, 0], [0, 0.75, 1]]):
-        primitive["attributes"][f"JOINTS_{number}"] = model.accessor(
-            [[7, number, 0, 0]] * 3, "u1"
-        )
+        primitive["attributes"][f"JOINTS_{number}"] = model.accessor([[7, number, 0, 0]] * 3, "u1")
         primitive["attributes"][f"WEIGHTS_{number}"] = model.accessor(
             [[0, weight, 0, 0] for weight in weights]
         )
@@ -191,9 +172,7 @@ def test_gpu_instances_apply_before_their_node():
     model = Gltf(extensionsRequired=["EXT_mesh_gpu_instancing"])
     attributes = {
         "TRANSLATION": model.accessor([[1, 0, 0], [0, 0, 1]]),
-        "ROTATION": model.accessor(
-            [[0, 0, 0, 32767], [0, 0, 23170, 23170]], "i2", normalized=True
-        ),
+        "ROTATION": model.accessor([[0, 0, 0, 32767], [0, 0, 23170, 23170]], "i2", normalized=True),
         "SCALE": model.accessor([[1, 1, 1], [0.5, 1, 1]]),
     }
     model.place(
@@ -233,36 +212,23 @@ def compressed_view(model, values, mode, **fields):
 
 @pytest.mark.parametrize("mode", ["TRIANGLES", "INDICES"])
 def test_meshopt_compression_is_decoded(mode):
-    model = Gltf(
-        extensionsRequired=["EXT_meshopt_compression"], buffers=[{"byteLength": 36}]
-    )
+    model = Gltf(extensionsRequired=["EXT_meshopt_compression"], buffers=[{"byteLength": 36}])
     halves = np.array(T0, "u4") * 2 | 0xFF000000  # each is a mantissa times 2^-1
     positions = model.accessor(
         np.zeros((3, 3)),
         bufferView=compressed_view(model, halves, "ATTRIBUTES", filter="EXPONENTIAL"),
     )
-    indices = model.accessor(
-        [0] * 3, "u4", bufferView=compressed_view(model, np.arange(3, dtype="u4"), mode)
-    )
+    indices = model.accessor([0] * 3, "u4", bufferView=compressed_view(model, np.arange(3, dtype="u4"), mode))
     model.place({"attributes": {"POSITION": positions}, "indices": indices})
     assert triangles_of(model.save_glb()).tolist() == [T0]
-    model.root["bufferViews"][0]["extensions"]["EXT_meshopt_compression"]["count"] = (
-        10**9
-    )
+    model.root["bufferViews"][0]["extensions"]["EXT_meshopt_compression"]["count"] = 10**9
     assert "cannot hold 1000000000 items" in refusal("info", model.save_glb())
 
 
 def test_only_required_extensions_that_may_change_geometry_are_refused():
     looks = ["KHR_texture_basisu", "KHR_materials_unlit", "KHR_lights_punctual"]
-    assert (
-        info(
-            Gltf(extensionsRequired=looks, extensionsUsed=["ACME_bend"]).place().save()
-        )["triangles"]
-        == 1
-    )
-    assert "extension ACME_bend" in refusal(
-        "info", Gltf(extensionsRequired=["ACME_bend"]).place().save()
-    )
+    assert info(Gltf(extensionsRequired=looks, extensionsUsed=["ACME_bend"]).place().save())["triangles"] == 1
+    assert "extension ACME_bend" in refusal("info", Gltf(extensionsRequired=["ACME_bend"]).place().save())
 
 
 @pytest.mark.parametrize(
@@ -318,18 +284,11 @@ def test_a_fault_is_named_with_its_place(array, change, words):
 def test_an_index_past_the_vertices_is_refused():
     model = Gltf()
     model.place(model.primitive(indices=model.accessor([0, 1, 3], "u2")))
-    assert "primitives[0]: index 3 is past the 3 vertices" in refusal(
-        "info", model.save()
-    )
+    assert "primitives[0]: index 3 is past the 3 vertices" in refusal("info", model.save())
 
 
 def test_a_small_file_cannot_ask_for_unbounded_memory():
     model = Gltf()
     zeros = {"componentType": 5126, "type": "VEC3", "count": 60000}
-    model.place(
-        *(
-            {"attributes": {"POSITION": model.add("accessors", **zeros)}}
-            for _ in range(450)
-        )
-    )
+    model.place(*({"attributes": {"POSITION": model.add("accessors", **zeros)}} for _ in range(450)))
     assert "the limit for files of" in refusal("info", model.save())

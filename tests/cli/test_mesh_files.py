@@ -26,24 +26,15 @@ TEXT_PLY = f"ply\nformat ascii 1.0\nelement vertex 4\n{XYZ}{FACE}end_header\n{CO
 
 
 def facets(triangles):
-    loops = (
-        "".join(f"vertex {x} {y} {z}\n" for x, y, z in triangle)
-        for triangle in triangles
-    )
-    return "".join(
-        f"facet normal 0 0 1\nouter loop\n{loop}endloop\nendfacet\n" for loop in loops
-    )
+    loops = ("".join(f"vertex {x} {y} {z}\n" for x, y, z in triangle) for triangle in triangles)
+    return "".join(f"facet normal 0 0 1\nouter loop\n{loop}endloop\nendfacet\n" for loop in loops)
 
 
 def binary_ply(order="<", kind="f4", name="float", line_end="\n", vertices=T0):
     encoding = "little" if order == "<" else "big"
     header = f"ply\nformat binary_{encoding}_endian 1.0\nelement vertex 3\n{XYZ.replace('float', name)}{FACE}end_header\n"
     face = b"\3" + np.arange(3, dtype=order + "i4").tobytes()
-    return (
-        header.replace("\n", line_end).encode()
-        + np.array(vertices, order + kind).tobytes()
-        + face
-    )
+    return header.replace("\n", line_end).encode() + np.array(vertices, order + kind).tobytes() + face
 
 
 def binary_stl(header=b"", count=1):
@@ -56,9 +47,7 @@ SQUARES = {
     "negative.obj": "v 9 9 9\n" + VERTICES + "f -4 -3 -2 -1\nv 9 9 9\n",
     "faces first.obj": "f 1 2 3 4\n" + VERTICES,
     "attributes.obj": VERTICES + "vt 0 0\nvn 0 0 1\nf 1/1/1 2//1 3/1 4/-1/-1\n",
-    "groups.obj": "o a\n"
-    + VERTICES
-    + "g b c\ns off\nusemtl d\nf 1 2 3\no e\ng\nf 1 3 4\n",
+    "groups.obj": "o a\n" + VERTICES + "g b c\ns off\nusemtl d\nf 1 2 3\no e\ng\nf 1 3 4\n",
     "colours.obj": VERTICES.replace("\n", " 1 0.5 0\n") + "f 1 2 3 4\n",
     "continued.obj": VERTICES + "g a \\\n v\nf 1 2\\\r\n 3 \\ \n4\n",
     "comments.obj": "# C:\\models\\\n" + VERTICES + "\n \t\nf 1 2 3 4# quad\n",
@@ -69,17 +58,11 @@ SQUARES = {
     "comment x\nelement face 1\nproperty uchar red\nproperty list uint8 uint16 vertex_index\nproperty list uchar float uv\n"
     "element vertex 4\nproperty double z\nproperty int y\nproperty short x\nproperty uchar alpha\nend_header\n"
     "2 7 7\n9 4 0 1 2 3 2 .5 .5\n0 0 0 9\n0 0 4 9\n0 4 4 9\n0 4 0 9\n",
-    "strips.ply": TEXT_PLY.replace("face", "tristrips").replace(
-        "4 0 1 2 3", "7 0 1 2 -1 0 2 3"
-    ),
+    "strips.ply": TEXT_PLY.replace("face", "tristrips").replace("4 0 1 2 3", "7 0 1 2 -1 0 2 3"),
     "solids.stl": f"solid a b\n{facets(SQUARE[:1])}endsolid a b\nsolid\n{facets(SQUARE[1:])}endsolid",
-    "capitals.STL": f"  solid é\n{facets(SQUARE)}endsolid\n".upper().replace(
-        "0 0 1", "-1.#IND -NAN(IND) 1"
-    ),
+    "capitals.STL": f"  solid é\n{facets(SQUARE)}endsolid\n".upper().replace("0 0 1", "-1.#IND -NAN(IND) 1"),
     "quad.off": f"OFF\n# counts\n4 1 0\n\n{CORNERS}4 0 1 2 3\n",
-    "colours.off": "COFF 4 1 4\n"
-    + CORNERS.replace("\n", " 255 0 0 255\n")
-    + "4 0 1 2 3 1 0 0\n",
+    "colours.off": "COFF 4 1 4\n" + CORNERS.replace("\n", " 255 0 0 255\n") + "4 0 1 2 3 1 0 0\n",
     "modelnet.off": f"OFF4 1 0\n{CORNERS}4 0 1 2 3\n",
 }
 
@@ -93,10 +76,7 @@ def test_each_way_to_write_a_square_gives_the_same_triangles(name):
 @pytest.mark.parametrize("name", ["quad.obj", "quad.ply", "solids.stl", "quad.off"])
 @pytest.mark.parametrize(("mark", "line_end"), [("\ufeff", "\r\n"), ("", "\r")])
 def test_line_ends_and_a_byte_order_mark_change_nothing(name, mark, line_end):
-    assert (
-        triangles_of(write(name, mark + SQUARES[name].replace("\n", line_end))).tolist()
-        == SQUARE
-    )
+    assert triangles_of(write(name, mark + SQUARES[name].replace("\n", line_end))).tolist() == SQUARE
 
 
 @pytest.mark.parametrize("order", "<>")
@@ -114,32 +94,27 @@ def test_line_ends_and_a_byte_order_mark_change_nothing(name, mark, line_end):
 )
 def test_binary_ply_takes_every_type_in_both_byte_orders(order, kind, name):
     vertices = level(200 if kind[0] == "u" else -100)
-    assert triangles_of(
-        write("a.ply", binary_ply(order, kind, name, vertices=vertices))
-    ).tolist() == [vertices]
+    assert triangles_of(write("a.ply", binary_ply(order, kind, name, vertices=vertices))).tolist() == [
+        vertices
+    ]
 
 
 @pytest.mark.parametrize("line_end", ["\n", "\r\n", "\r"])
 def test_a_ply_data_byte_is_not_taken_for_a_line_end(line_end):
     vertices = [[1 + 10 * 2**-23, 0, 0], *T0[1:]]
-    assert triangles_of(
-        write("a.ply", binary_ply(line_end=line_end, vertices=vertices))
-    ).tolist() == [vertices]
-    assert triangles_of(
-        write("b.ply", binary_ply(">", line_end=line_end))
-    ).tolist() == [T0]
+    assert triangles_of(write("a.ply", binary_ply(line_end=line_end, vertices=vertices))).tolist() == [
+        vertices
+    ]
+    assert triangles_of(write("b.ply", binary_ply(">", line_end=line_end))).tolist() == [T0]
 
 
 def test_binary_ply_may_mix_triangles_and_quads():
-    header = f"ply\nformat binary_little_endian 1.0\nelement vertex 4\n{XYZ}property uchar red\n{FACE}end_header\n"
-    vertices = b"".join(
-        struct.pack("<3fB", *map(float, line.split()), 9)
-        for line in CORNERS.splitlines()
+    header = (
+        f"ply\nformat binary_little_endian 1.0\nelement vertex 4\n{XYZ}property uchar red\n{FACE}end_header\n"
     )
+    vertices = b"".join(struct.pack("<3fB", *map(float, line.split()), 9) for line in CORNERS.splitlines())
     faces = struct.pack("<B3iB4iB3i", 3, 0, 1, 2, 4, 0, 1, 2, 3, 3, 0, 2, 3)
-    path = write(
-        "a.ply", header.replace("face 1", "face 3").encode() + vertices + faces
-    )
+    path = write("a.ply", header.replace("face 1", "face 3").encode() + vertices + faces)
     assert triangles_of(path).tolist() == [SQUARE[0], *SQUARE, SQUARE[1]]
 
 
@@ -150,34 +125,25 @@ def test_the_triangles_of_a_strip_face_alike():
             TEXT_PLY.replace("face", "tristrips").replace("0 1 2 3\n", "0 1 3 2\n"),
         )
     )
-    assert (
-        np.cross(corners[:, 1] - corners[:, 0], corners[:, 2] - corners[:, 0]).tolist()
-        == [[0, 0, 16]] * 2
-    )
+    assert np.cross(corners[:, 1] - corners[:, 0], corners[:, 2] - corners[:, 0]).tolist() == [[0, 0, 16]] * 2
 
 
 @pytest.mark.parametrize("trailer", [b"", b"\r\n"])
 def test_binary_stl_may_start_with_solid(trailer):
-    assert trace(write("a.stl", binary_stl(b"solid part") + trailer)) == [
-        "0,5,0.25,0.25,0,0,0"
-    ]
+    assert trace(write("a.stl", binary_stl(b"solid part") + trailer)) == ["0,5,0.25,0.25,0,0,0"]
 
 
 def test_text_far_from_the_origin_keeps_its_precision():
     offset = np.array([500000, 5400000, 0])
     path = write_obj("far.obj", np.array(T0) / 64 + offset)
-    assert trace(path, "500000.015625,5400000.015625,5,0,0,-1") == [
-        "0,5,0.25,0.25,0,0,0"
-    ]
+    assert trace(path, "500000.015625,5400000.015625,5,0,0,-1") == ["0,5,0.25,0.25,0,0,0"]
 
 
 def test_a_triangle_with_nan_for_x_keeps_its_id_and_is_reported():
     path = write_obj("a.obj", [[[np.nan, 0, 2], *level(2)[1:]], T0])
     assert trace(path) == ["0,5,0.25,0.25,0,0,1"]
     assert "never hit (1 of them)" in run("info", path).stderr
-    assert "triangle 0" in refusal(
-        "info", write_obj("b.obj", [[[0, np.inf, 2], *level(2)[1:]], T0])
-    )
+    assert "triangle 0" in refusal("info", write_obj("b.obj", [[[0, np.inf, 2], *level(2)[1:]], T0]))
 
 
 def test_a_new_geometry_starts_where_obj_materials_change_opacity():
@@ -186,10 +152,7 @@ def test_a_new_geometry_starts_where_obj_materials_change_opacity():
         "newmtl wall\nd 1\nTr 1\nnewmtl green glass\nTr 0.5\nnewmtl leaf\nmap_d a.png\n",
     )
     write("more/b.mtl", "newmtl mist\nd -halo 0.2\n")
-    uses = "".join(
-        f"usemtl {name}\nf 1 2 3\n"
-        for name in ["green glass", "leaf", "wall", "unknown", "mist"]
-    )
+    uses = "".join(f"usemtl {name}\nf 1 2 3\n" for name in ["green glass", "leaf", "wall", "unknown", "mist"])
     path = write("a.obj", f"mtllib my materials.mtl more\\b.mtl\n{VERTICES}{uses}")
     assert opacities_of(path) == [False, True, False]
     assert info(path)["triangles"] == 5

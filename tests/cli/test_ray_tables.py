@@ -15,13 +15,9 @@ TABLES = {
     "plain": ROWS,
     "no last line end": ROWS.strip(),
     "header": HEADER + ROWS,
-    "title and units": "Rays for the east wing\n,,,,,\n"
-    + HEADER
-    + "m,m,m,-,-,-\n"
-    + ROWS,
+    "title and units": "Rays for the east wing\n,,,,,\n" + HEADER + "m,m,m,-,-,-\n" + ROWS,
     "header of other names": "x,y,z,i,j,k\n" + ROWS,
-    "header with spaces": "origin x;origin y;origin z;dir x;dir y;dir z\n"
-    + ROWS.replace(",", ";"),
+    "header with spaces": "origin x;origin y;origin z;dir x;dir y;dir z\n" + ROWS.replace(",", ";"),
     "byte order mark and CRLF": "\ufeff" + ROWS.replace("\n", "\r\n"),
     "CR": ROWS.replace("\n", "\r"),
     "tabs": (HEADER + ROWS).replace(",", "\t"),
@@ -31,9 +27,7 @@ TABLES = {
     "separator line": "sep=;\n" + (HEADER + ROWS).replace(",", ";"),
     "blank rows": "\n" + HEADER + "\n" + ROWS.replace("\n", "\n \n,,,,,\n"),
     "comments": "# 2 rays, by hand\n" + ROWS.replace("\n", " # note\n# more\n"),
-    "quotes": '"'
-    + (HEADER + ROWS).strip().replace(",", '","').replace("\n", '"\n"')
-    + '"',
+    "quotes": '"' + (HEADER + ROWS).strip().replace(",", '","').replace("\n", '"\n"') + '"',
     "last comma": (HEADER + ROWS).replace("\n", ",\n"),
     "range": "1,1,4.5,0,0,-1,0,Inf\n1,1,5,0,0,-1,0,4\n",
     "empty range": "1,1,4.5,0,0,-1,,\n1,1,5,0,0,-1,6,\n",
@@ -52,9 +46,7 @@ def test_each_way_to_write_the_rays_gives_the_same_results(triangle, name):
 @pytest.mark.parametrize("order", "CF")
 def test_npy_is_read_in_either_order_and_any_float_width(triangle, kind, order):
     np.save("rays.npy", np.array(RAYS, kind, order=order))
-    assert (
-        run("trace", triangle, "--rays", "rays.npy").stdout.splitlines()[1:] == RESULTS
-    )
+    assert run("trace", triangle, "--rays", "rays.npy").stdout.splitlines()[1:] == RESULTS
 
 
 @pytest.mark.parametrize(
@@ -63,10 +55,7 @@ def test_npy_is_read_in_either_order_and_any_float_width(triangle, kind, order):
 )
 def test_every_axis_of_an_npy_but_the_last_counts_rays(triangle, rays, count):
     np.save("rays.npy", rays)
-    assert (
-        len(run("trace", triangle, "--rays", "rays.npy").stdout.splitlines())
-        == 1 + count
-    )
+    assert len(run("trace", triangle, "--rays", "rays.npy").stdout.splitlines()) == 1 + count
 
 
 @pytest.mark.parametrize(
@@ -106,14 +95,8 @@ def test_a_bad_table_is_refused_before_any_result(triangle, text, words):
 
 
 def test_columns_and_rows_that_are_not_read_are_reported(triangle):
-    assert (
-        "3 rows before"
-        in run("trace", triangle, "--rays", "-", input=TABLES["title and units"]).stderr
-    )
-    assert (
-        'such as "name"'
-        in run("trace", triangle, "--rays", "-", input=TABLES["index and names"]).stderr
-    )
+    assert "3 rows before" in run("trace", triangle, "--rays", "-", input=TABLES["title and units"]).stderr
+    assert 'such as "name"' in run("trace", triangle, "--rays", "-", input=TABLES["index and names"]).stderr
 
 
 def test_a_fault_deep_in_a_long_table_has_its_line(triangle):

@@ -10,9 +10,7 @@ from numpy.testing import assert_allclose
 from support import info, refusal, run, triangles_of, write
 
 MODELS = Path("/usr/share/assimp/models")
-pytestmark = pytest.mark.skipif(
-    not MODELS.is_dir(), reason="assimp-testmodels is not installed"
-)
+pytestmark = pytest.mark.skipif(not MODELS.is_dir(), reason="assimp-testmodels is not installed")
 
 # Files that are broken on purpose, or hold no triangles, with words from each refusal.
 REFUSED = {
@@ -51,15 +49,12 @@ FILES = [
     str(path.relative_to(MODELS))
     for folder in ["OBJ", "PLY", "STL", "OFF", "glTF2"]
     for path in sorted((MODELS / folder).rglob("*"))
-    if path.suffix.lower() in {".obj", ".ply", ".stl", ".off", ".gltf", ".glb"}
-    and "draco" not in path.parts
+    if path.suffix.lower() in {".obj", ".ply", ".stl", ".off", ".gltf", ".glb"} and "draco" not in path.parts
 ]
 
 
 def look_up(table, path):
-    return next(
-        (value for pattern, value in table.items() if path.match(pattern)), None
-    )
+    return next((value for pattern, value in table.items() if path.match(pattern)), None)
 
 
 def bounds(triangles):
@@ -75,18 +70,14 @@ def test_counts_and_bounds_match_trimesh(name):
         assert info(path)["instanced_triangles"] == count
     else:
         ours = triangles_of(path)
-        theirs = trimesh.load(
-            path, force="mesh", process=False, skip_materials=True
-        ).triangles
+        theirs = trimesh.load(path, force="mesh", process=False, skip_materials=True).triangles
         assert len(ours) == len(theirs)
         assert_allclose(bounds(ours), bounds(theirs), atol=1e-6 * np.abs(theirs).max())
 
 
 def test_gltf_1_is_refused_by_its_version():
     assert '"1.0"' in refusal("info", MODELS / "glTF/BoxTextured-glTF/BoxTextured.gltf")
-    assert "GLB version 1" in refusal(
-        "info", MODELS / "glTF/BoxTextured-glTF-Binary/BoxTextured.glb"
-    )
+    assert "GLB version 1" in refusal("info", MODELS / "glTF/BoxTextured-glTF-Binary/BoxTextured.glb")
 
 
 @pytest.fixture
@@ -113,9 +104,7 @@ def test_assimp_reads_its_formats(name, triangles, instances):
 
 @pytest.mark.usefixtures("assimp")
 def test_draco_gives_the_shape_of_the_plain_file():
-    plain = triangles_of(
-        MODELS / "glTF2/2CylinderEngine-glTF-Binary/2CylinderEngine.glb"
-    )
+    plain = triangles_of(MODELS / "glTF2/2CylinderEngine-glTF-Binary/2CylinderEngine.glb")
     packed = MODELS / "glTF2/draco/2CylinderEngine.gltf"
     assert_allclose(bounds(triangles_of(packed)), bounds(plain), atol=0.5)
     assert (info(packed)["meshes"], info(packed)["instances"]) == (29, 67)
@@ -124,9 +113,7 @@ def test_draco_gives_the_shape_of_the_plain_file():
 def test_draco_files_follow_the_rules_for_uris():
     root = json.loads((MODELS / "glTF2/draco/2CylinderEngine.gltf").read_text())
     root["buffers"][0]["uri"] = "../" + write("data.bin", "data")
-    assert "outside the model's folder" in refusal(
-        "info", write("model/a.gltf", json.dumps(root))
-    )
+    assert "outside the model's folder" in refusal("info", write("model/a.gltf", json.dumps(root)))
 
 
 @pytest.mark.usefixtures("assimp")

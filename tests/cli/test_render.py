@@ -21,9 +21,7 @@ FROM_ABOVE = [
 
 def render(path, *options):
     """The pixels, and the camera's options."""
-    lines = run(
-        "render", path, "-o", "out.png", "--size", "48x36", *options
-    ).stdout.splitlines()
+    lines = run("render", path, "-o", "out.png", "--size", "48x36", *options).stdout.splitlines()
     return np.array(Image.open("out.png"), int), lines[1].split()[1:]
 
 
@@ -50,17 +48,13 @@ def test_the_camera_puts_x_to_the_right_and_up_at_the_top(triangle):
 def test_depth_and_ids_tell_surfaces_apart():
     path = write_obj("a.obj", [level(0), np.array(level(2)) * [-1, -1, 1]])
     far, near, miss = (15, 25), (25, 15), (1, 1)
-    depth, ids = (
-        render(path, *FROM_ABOVE, "--mode", mode)[0] for mode in ["depth", "ids"]
-    )
+    depth, ids = (render(path, *FROM_ABOVE, "--mode", mode)[0] for mode in ["depth", "ids"])
     assert depth[near][0] > depth[far][0] > depth[miss][0]
     assert len({tuple(ids[place]) for place in (far, near, miss)}) == 3
 
 
 def test_cost_is_brighter_where_rays_do_more():
-    pixels, _ = render(
-        write_obj("a.obj", random_triangles(1, 500)), *FROM_ABOVE, "--mode", "cost"
-    )
+    pixels, _ = render(write_obj("a.obj", random_triangles(1, 500)), *FROM_ABOVE, "--mode", "cost")
     assert pixels[20, 20].sum() > pixels[1, 1].sum() + 50
 
 
@@ -93,9 +87,7 @@ def test_up_is_y_unless_the_scene_is_flat_in_z_or_stands_on_it(low, high, up):
 
 
 def test_a_furnished_room_is_seen_from_inside_unless_asked():
-    path = write_obj(
-        "a.obj", np.concatenate([box([-2] * 3, [2] * 3), random_triangles(1, 300)])
-    )
+    path = write_obj("a.obj", np.concatenate([box([-2] * 3, [2] * 3), random_triangles(1, 300)]))
     for options, is_inside in [([], True), (["--view", "outside"], False)]:
         eye = np.array(render(path, "--mode", "ids", *options)[1][1].split(","), float)
         assert (np.abs(eye).max() < 2) == is_inside
@@ -103,17 +95,13 @@ def test_a_furnished_room_is_seen_from_inside_unless_asked():
 
 def test_the_picture_is_the_same_on_any_thread_count():
     path = write_obj("a.obj", random_triangles(1, 100))
-    one, three = (
-        render(path, "--view", "outside", "--threads", count)[0] for count in (1, 3)
-    )
+    one, three = (render(path, "--view", "outside", "--threads", count)[0] for count in (1, 3))
     assert one.std() > 20
     assert (one == three).all()
 
 
 def test_a_scene_of_no_size_is_refused():
-    assert "nothing to show" in refusal(
-        "render", write_obj("a.obj", np.ones((1, 3, 3))), "-o", "a.png"
-    )
+    assert "nothing to show" in refusal("render", write_obj("a.obj", np.ones((1, 3, 3))), "-o", "a.png")
 
 
 def test_a_camera_that_faces_away_gets_a_warning(triangle):

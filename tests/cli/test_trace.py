@@ -20,10 +20,7 @@ def brute_force(triangles, rays):
     edge1, edge2 = triangles[:, 1] - triangles[:, 0], triangles[:, 2] - triangles[:, 0]
     start, direction = rays[:, None, :3] - triangles[:, 0], rays[:, None, 3:]
     p, q = np.cross(direction, edge2), np.cross(start, edge1)
-    t, u, v = (
-        np.sum(a * b, -1) / np.sum(p * edge1, -1)
-        for a, b in [(q, edge2), (p, start), (q, direction)]
-    )
+    t, u, v = (np.sum(a * b, -1) / np.sum(p * edge1, -1) for a, b in [(q, edge2), (p, start), (q, direction)])
     return np.where((u >= 0) & (v >= 0) & (u + v <= 1) & (t > 0), t, np.inf)
 
 
@@ -32,21 +29,14 @@ def test_each_query_agrees_with_brute_force():
     run("bake", write_obj("a.obj", triangles), "-o", "a.rks")
     expected = brute_force(triangles, write_random_rays("rays.npy", 2, 300))
     results = {
-        query: load_csv(
-            run("trace", "a.rks", "--rays", "rays.npy", "--query", query).stdout
-        )
+        query: load_csv(run("trace", "a.rks", "--rays", "rays.npy", "--query", query).stdout)
         for query in ["closest", "occluded", "all"]
     }
     hits = np.isfinite(expected).any(1)
     assert_allclose(results["closest"][:, 1], expected.min(1), atol=1e-4)
     assert_array_equal(results["closest"][:, 6], np.where(hits, expected.argmin(1), -1))
     assert_array_equal(results["occluded"], np.c_[np.arange(300), hits])
-    crossings = [
-        (ray, hit)
-        for ray, ts in enumerate(expected)
-        for hit in np.argsort(ts)
-        if ts[hit] < np.inf
-    ]
+    crossings = [(ray, hit) for ray, ts in enumerate(expected) for hit in np.argsort(ts) if ts[hit] < np.inf]
     assert_array_equal(results["all"][:, [0, 6]], crossings)
 
 
@@ -54,9 +44,7 @@ def test_each_query_agrees_with_brute_force():
 def test_csv_reads_back_as_the_npy_records_on_any_thread_count(query):
     path = write_obj("a.obj", random_triangles(3, 50))
     write_random_rays("rays.npy", 4, 70000)
-    text = run(
-        "trace", path, "--rays", "rays.npy", "--query", query, "--threads", 3
-    ).stdout
+    text = run("trace", path, "--rays", "rays.npy", "--query", query, "--threads", 3).stdout
     run(
         "trace",
         path,
@@ -82,9 +70,7 @@ def test_all_gives_every_hit_however_many():
     rays = "".join(f"1,1,1,0,0,-1,0,{length + 0.5}\n" for length in lengths)
     rows = trace(path, rays, "--query", "all")
     assert rows == [
-        f"{ray},{i + 1},0.25,0.25,0,0,{i}"
-        for ray, length in enumerate(lengths)
-        for i in range(length)
+        f"{ray},{i + 1},0.25,0.25,0,0,{i}" for ray, length in enumerate(lengths) for i in range(length)
     ]
 
 

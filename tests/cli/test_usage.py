@@ -20,11 +20,7 @@ def test_every_command_has_help_and_every_option_is_in_the_manual():
         text = run(command, "--help").stdout
         assert f"Usage: raykiln {command} " in text
         assert text == run("help", command).stdout
-        assert [
-            option
-            for option in re.findall(r"--[a-z-]+", text)
-            if option not in MANUAL.read_text()
-        ] == []
+        assert [option for option in re.findall(r"--[a-z-]+", text) if option not in MANUAL.read_text()] == []
 
 
 @pytest.mark.parametrize(
@@ -82,9 +78,7 @@ def test_no_output_replaces_an_input_under_any_name(triangle):
 
 def test_a_failed_bake_leaves_the_old_output(triangle):
     write("a.rks", "old")
-    assert "gone.obj: No such file" in refusal(
-        "bake", triangle, "gone.obj", "-o", "a.rks"
-    )
+    assert "gone.obj: No such file" in refusal("bake", triangle, "gone.obj", "-o", "a.rks")
     assert Path("a.rks").read_text() == "old"
 
 
@@ -92,9 +86,7 @@ def test_an_output_that_cannot_be_written_is_refused_before_the_work():
     assert "cannot write gone/a.rks" in refusal("bake", "gone.obj", "-o", "gone/a.rks")
 
 
-@pytest.mark.parametrize(
-    ("handler", "status"), [(signal.SIG_IGN, 1), (signal.SIG_DFL, -signal.SIGXFSZ)]
-)
+@pytest.mark.parametrize(("handler", "status"), [(signal.SIG_IGN, 1), (signal.SIG_DFL, -signal.SIGXFSZ)])
 @pytest.mark.parametrize(
     "command",
     [
@@ -104,9 +96,7 @@ def test_an_output_that_cannot_be_written_is_refused_before_the_work():
         "decode -o out.glb",
     ],
 )
-def test_a_write_that_fails_or_is_killed_leaves_the_old_output_and_no_litter(
-    command, handler, status
-):
+def test_a_write_that_fails_or_is_killed_leaves_the_old_output_and_no_litter(command, handler, status):
     def limit_file_size():
         signal.signal(signal.SIGXFSZ, handler)
         resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
@@ -117,9 +107,7 @@ def test_a_write_that_fails_or_is_killed_leaves_the_old_output_and_no_litter(
         write_obj("a.obj", random_triangles(1, 100)),
         write("rays.csv", DOWN * 1000),
     ]
-    message = refusal(
-        *command.split(), "a.obj", status=status, preexec_fn=limit_file_size
-    )
+    message = refusal(*command.split(), "a.obj", status=status, preexec_fn=limit_file_size)
     assert ("File too large" in message) == (status == 1)
     assert Path(output).read_text() == "old"
     assert sorted(map(str, Path().iterdir())) == sorted([output, *inputs])
@@ -139,9 +127,7 @@ def test_a_full_standard_output_is_an_error(triangle):
 
 
 def test_an_unknown_kind_of_file_is_refused_with_a_hint():
-    assert "nor named as a mesh file" in refusal(
-        "info", write("a.step", "ISO-10303-21;" * 20)
-    )
+    assert "nor named as a mesh file" in refusal("info", write("a.step", "ISO-10303-21;" * 20))
 
 
 def test_long_work_shows_progress_on_a_terminal_and_stops_cleanly(triangle):
