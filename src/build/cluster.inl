@@ -273,7 +273,7 @@ __attribute__((noinline)) static cluster_split find_cluster_split(const cluster 
     uint32_t first_axis = fast ? widest_axis_of_span(c, span) : 0, axes = fast ? 1 : 3;
     return tree->job->shape.kind == RK_KIND_INSTANCES
                ? sweep(c, span, first_axis, axes, true, 0)
-               : sweep(c, span, first_axis, axes, false, tree->node_cost);
+               : sweep(c, span, first_axis, axes, false, tree->record_cost);
 }
 
 /* Parts the other two orders as the split parts its own. */

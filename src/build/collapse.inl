@@ -25,7 +25,7 @@ static void join(const rk_tree *tree, rk_branch *branch, uint32_t left, uint32_t
         spread = min_int(spread, cost | ((LANE_NUMBERS - share) >> 31 & INT32_MAX));
     }
     float own_cost =
-        rk_bits_float((uint32_t)spread[7] & ~(uint32_t)SHARE_BITS) + half_area(box) + tree->node_cost;
+        rk_bits_float((uint32_t)spread[7] & ~(uint32_t)SHARE_BITS) + half_area(box) + tree->record_cost;
     /* It stays one child only if that is strictly cheaper, which keeps nodes full when costs overflow. */
     int8 own = splat_int((int32_t)rk_float_bits(own_cost) & ~SHARE_BITS);
     int8 plan = choose(less_int(own | SHARE_BITS, spread), own, spread);

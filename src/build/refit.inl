@@ -2,26 +2,31 @@
 #include "build/quantize.h"
 #include "format/leaf.h"
 
-static uint64_t hash_indices(const rk_mesh_view *source, uint32_t first, uint32_t end, uint32_t *highest)
+RK_INLINE uint64_t hash_run(const rk_mesh_view *mesh, uint32_t start, uint32_t length, uint32_t index_size,
+                            uint32_t *highest)
 {
-    enum { RUN = 48 }; /* a loop of fixed length, which compilers vectorize */
-    const rk_mesh_view mesh = *source;
+    const char *indices = (const char *)mesh->indices + (uint64_t)start * index_size;
     uint64_t hash = 0;
-    uint32_t most = 0, position = 3 * first;
-    for (; mesh.index_size == 4 && position + RUN <= 3 * end; position += RUN) {
-        const uint32_t *indices = (const uint32_t *)mesh.indices + position;
-        for (uint32_t i = 0; i < RUN; i++) {
-            hash += rk_index_hash_term(position + i, indices[i]);
-            most = RK_MAX(most, indices[i]);
-        }
-    }
-    for (; mesh.index_size && position < 3 * end; position++) {
-        uint32_t index = rk_mesh_index(&mesh, 0, position);
-        hash += rk_index_hash_term(position, index);
+    uint32_t most = *highest;
+    for (uint32_t i = 0; i < length; i++) {
+        uint32_t index = index_size == 4 ? ((const uint32_t *)indices)[i] : ((const uint16_t *)indices)[i];
+        hash += rk_index_hash_term(start + i, index);
         most = RK_MAX(most, index);
     }
     *highest = most;
     return hash;
+}
+
+static uint64_t hash_indices(const rk_mesh_view *mesh, uint32_t first, uint32_t end, uint32_t *highest)
+{
+    *highest = 0;
+    if (!mesh->index_size)
+        return 0;
+    /* Compilers vectorize a loop whose length is a known multiple. */
+    uint32_t start = 3 * first, length = 3 * (end - first), bulk = length & ~31u;
+    uint64_t hash = mesh->index_size == 4 ? hash_run(mesh, start, bulk, 4, highest)
+                                          : hash_run(mesh, start, bulk, 2, highest);
+    return hash + hash_run(mesh, start + bulk, length - bulk, mesh->index_size, highest);
 }
 
 static bool vertices_are_usable(const rk_mesh_view *source, uint32_t first, uint32_t end)
@@ -33,38 +38,60 @@ static bool vertices_are_usable(const rk_mesh_view *source, uint32_t first, uint
     return sign_bits(unusable) == 0;
 }
 
+/* A leaf of an updatable BLAS. Its rows are whole floats, and follow each other. */
+typedef struct {
+    char *rows;
+    uint32_t row_size;
+    const uint32_t *sources;
+} open_leaf;
+
 /* A verified leaf's source indices may still be anything. */
-RK_INLINE vector_box refit_vertex(rk_leaf *leaf, uint32_t vertex, const rk_mesh_view *mesh, uint32_t index)
+RK_INLINE vector_box refit_vertex(open_leaf leaf, uint32_t vertex, const rk_mesh_view *mesh)
 {
-    float4 position = load_vertex(mesh, RK_MIN(index, mesh->vertex_count - 1));
-    RK_UNROLLED_FOR (int axis = 0; axis < 3; axis++) {
+    float4 position = load_vertex(mesh, RK_MIN(leaf.sources[vertex], mesh->vertex_count - 1));
+    RK_UNROLLED_FOR (uint64_t axis = 0; axis < 3; axis++) {
         float coordinate = position[axis];
-        memcpy((char *)leaf + leaf->row_at[axis] + sizeof coordinate * vertex, &coordinate,
-               sizeof coordinate);
+        memcpy(leaf.rows + axis * leaf.row_size + sizeof coordinate * vertex, &coordinate, sizeof coordinate);
     }
     return point_box(position);
+}
+
+/* Going four at a time, and repeating the last, makes the loop's end easy to predict. */
+RK_INLINE void refit_from_mesh(open_leaf leaf, const rk_mesh_view *source, bool common, vector_box *points)
+{
+    const rk_mesh_view mesh = copy_mesh(source, common);
+    uint32_t last = leaf.row_size / 4 - 1;
+    for (uint32_t first = 0; first <= last; first += 4)
+        RK_UNROLLED_FOR (uint32_t i = 0; i < 4; i++)
+            points[first + i] = refit_vertex(leaf, RK_MIN(first + i, last), &mesh);
 }
 
 RK_INLINE void refit_vertices(const rk_refit *refit, rk_leaf *leaf, const rk_mesh_view **guess,
                               vector_box *points)
 {
-    uint32_t count = rk_leaf_vertex_count(leaf);
-    const uint32_t *sources = rk_leaf_source_indices(leaf, count);
+    uint32_t row_size = (uint32_t)(leaf->row_at[1] - leaf->row_at[0]);
+    open_leaf open = {(char *)leaf + leaf->row_at[0], row_size, rk_leaf_source_indices(leaf, row_size / 4)};
     *guess = rk_mesh_of(&refit->meshes, leaf->id_base, *guess);
     uint32_t ids_end = RK_MIN(leaf->id_base + (16u << leaf->id_bits), refit->accel->item_count);
     if (rk_mesh_has(*guess, ids_end - 1)) {
-        const rk_mesh_view mesh = **guess;
-        for (uint32_t vertex = 0; vertex < count; vertex++)
-            points[vertex] = refit_vertex(leaf, vertex, &mesh, sources[vertex]);
+        if (is_common(*guess))
+            refit_from_mesh(open, *guess, true, points);
+        else
+            refit_from_mesh(open, *guess, false, points);
         return;
     }
     for (uint32_t i = 0; i < leaf->count; i++) {
         *guess = rk_mesh_of(&refit->meshes, rk_leaf_id(leaf, i), *guess);
         for (uint32_t corner = 0; corner < 3; corner++) {
             uint32_t vertex = rk_leaf_words(leaf)[i] >> 4 * corner & 15;
-            points[vertex] = refit_vertex(leaf, vertex, *guess, sources[vertex]);
+            points[vertex] = refit_vertex(open, vertex, *guess);
         }
     }
+}
+
+RK_INLINE vector_box bound_triangle(const vector_box *points, uint32_t word)
+{
+    return max8(points[word & 15], max8(points[word >> 4 & 15], points[word >> 8 & 15]));
 }
 
 RK_INLINE vector_box refit_leaf(const rk_refit *refit, rk_leaf *leaf, const rk_mesh_view **guess)
@@ -73,11 +100,11 @@ RK_INLINE vector_box refit_leaf(const rk_refit *refit, rk_leaf *leaf, const rk_m
     refit_vertices(refit, leaf, guess, points);
     RK_UNROLLED_FOR (int slot = 0; slot < RK_NODE_SLOTS; slot++)
         boxes[slot] = empty_box();
-    for (uint32_t i = 0; i < leaf->count; i++) {
-        uint32_t word = rk_leaf_words(leaf)[i];
-        vector_box box = max8(points[word & 15], max8(points[word >> 4 & 15], points[word >> 8 & 15]));
-        boxes[i / 2] = max8(boxes[i / 2], box);
-        all = max8(all, box);
+    const uint16_t *words = rk_leaf_words(leaf);
+    for (uint32_t i = 0, last = leaf->count - 1u; i <= last; i += 2) {
+        boxes[i / 2] =
+            max8(bound_triangle(points, words[i]), bound_triangle(points, words[RK_MIN(i + 1, last)]));
+        all = max8(all, boxes[i / 2]);
     }
     if (refit->accel->features & RK_FEATURE_SUB_BOXES)
         quantize_boxes((rk_box_grid *)rk_leaf_sub_boxes(leaf), all, boxes);

@@ -3,7 +3,7 @@
  * triangles. */
 
 /* The heuristic overrates cuts, since reinsertion also lifts large triangles out of the way. */
-#define CUT_COST_SHARE 0.87f
+#define CUT_COST_SHARE 0.84f
 
 enum { CUT_SAMPLES = 4096 };
 

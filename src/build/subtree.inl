@@ -76,11 +76,11 @@ static uint32_t grow_in_cluster(grower *g, rk_span span)
                                : add_branch(g, add_instance(g, members[0]), add_instance(g, members[1]));
     float area = 0;
     bool fits = !g->instances && fits_in_leaf(c, members, span.count, &area);
-    if (fits && (span.count == 1 || area < 2 * g->tree->leaf_cost || must_split_evenly(g, span)))
+    if (fits && (span.count == 1 || area < 3 * g->tree->record_cost || must_split_evenly(g, span)))
         return add_leaf(g, members, span.count);
     cluster_split split = find_cluster_split(c, g->tree, span);
     /* A large leaf is split if it is sparse enough. */
-    if (fits && split.cost + g->tree->leaf_cost >= 0.95f * area)
+    if (fits && split.cost >= 0.95f * area)
         return add_leaf(g, members, span.count);
     if (must_split_evenly(g, span))
         split.left_count = rk_even_share(span.count);

@@ -105,9 +105,8 @@ static float typical_area(const rk_tree *tree)
 static void set_costs(rk_tree *tree)
 {
     float unit = typical_area(tree);
-    tree->node_cost = unit * 8;
-    tree->leaf_cost = unit * 20;
-    tree->cut_cost = unit * 600;
+    tree->record_cost = unit * 20;
+    tree->cut_cost = unit * 400;
 }
 
 rk_status rk_grow_tree(rk_tree *tree)

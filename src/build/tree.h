@@ -82,7 +82,8 @@ typedef struct rk_tree {
     rk_quality quality;
     bool updatable, sub_boxes;
     uint32_t max_height;
-    float node_cost, leaf_cost, cut_cost; /* the area that must be saved to pay for the memory of one more */
+    float record_cost,
+        cut_cost; /* the area that one more node or leaf, or cut, must save to be worth its memory */
     rk_box bounds;
     rk_piece *pieces; /* the start of the arena */
     uint32_t piece_count, spare_count, active_count;
