@@ -42,7 +42,7 @@ typedef struct rk_triangles {
     uint32_t index_count, vertex_count;
     const void *indices;
     const void *vertices;
-    uint64_t vertex_stride; /* in bytes */
+    uint64_t vertex_stride; /* in bytes, and no less than a vertex; only its low 32 bits count */
 } rk_triangles;
 
 /* Inactive with NaN in min[0]. */
@@ -136,15 +136,18 @@ typedef struct rk_build_desc {
     uint32_t postbuild_count;
 } rk_build_desc;
 
-/* Sizes that suffice for any data of these counts or lower. Reads no vertex, index, box or instance. */
+/* Sizes that suffice for any data of these counts or lower. Reads no vertex, index, box or instance. A
+ * typical mesh uses a fifth of the result, and the rest is never touched. RK_LIMIT if the worst case could
+ * pass 32 GiB, which takes over 280 million primitives. */
 RK_API rk_status rk_get_prebuild_info(rk_context *ctx, const rk_build_inputs *inputs, rk_prebuild_info *out);
 
 /* Builds or updates one structure, on all of the context's threads. The result refers to none of the
- * inputs, apart from a TLAS's BLASes. An update that is refused has written nothing to its result. */
+ * inputs, apart from a TLAS's BLASes. A call that fails or is cancelled has written nothing to its result. */
 RK_API rk_status rk_build(rk_context *ctx, const rk_build_desc *desc);
 
 /* Builds or updates many structures, sharing the threads among them. None may be an input of another, or
- * share its result or scratch memory. Returns the status of the first that failed. */
+ * share its result or scratch memory. Returns the status of the first that failed, and names it: those
+ * before it are complete, and each later one is complete or untouched. */
 RK_API rk_status rk_build_many(rk_context *ctx, const rk_build_desc *descs, size_t count);
 
 #ifdef __cplusplus

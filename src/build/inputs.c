@@ -124,9 +124,9 @@ rk_status rk_check_inputs(const rk_build_inputs *inputs, rk_build_shape *shape)
     if (inputs->layout > RK_LAYOUT_POINTERS)
         return RK_FAIL(RK_BAD_ARGUMENT, "inputs.layout %u is unknown", inputs->layout);
     RK_TRY(check_flags(inputs));
-    uint32_t limit = inputs->type == RK_TLAS ? RK_MAX_INSTANCES : RK_MAX_GEOMETRIES;
-    if (inputs->count > limit)
-        return RK_FAIL(RK_LIMIT, "inputs.count %u is past the limit of %u", inputs->count, limit);
+    _Static_assert(RK_MAX_INSTANCES == RK_MAX_GEOMETRIES, "one check serves both");
+    if (inputs->count > RK_MAX_INSTANCES)
+        return RK_FAIL(RK_LIMIT, "inputs.count %u is past the limit of %u", inputs->count, RK_MAX_INSTANCES);
     *shape = (rk_build_shape){.kind = RK_KIND_INSTANCES, .flags = inputs->flags};
     if (inputs->type == RK_BLAS)
         return check_geometries(inputs, shape);
@@ -156,7 +156,7 @@ static rk_status describe_boxes(const rk_boxes *boxes, rk_mesh_view *mesh)
 
 static rk_status check_vertex_stride(const rk_mesh_view *mesh, vertex_format format)
 {
-    if (mesh->stride % format.alignment)
+    if (mesh->stride & (format.alignment - 1u))
         return RK_FAIL(RK_MISALIGNED, "vertex_stride %u is not a multiple of %u", mesh->stride,
                        format.alignment);
     if (mesh->vertex_count < 2)

@@ -4,26 +4,10 @@
 
 /* The pieces of a leaf in their order there: pairs, and then lone triangles. */
 typedef struct {
-    uint8_t members[RK_LEAF_TRIANGLES + 1];
+    uint8_t members[RK_LEAF_TRIANGLES];
     uint32_t pair_count, count;
     bool has_splits;
 } leaf_draft;
-
-/* Keeps one piece of each split triangle, with the box of them all. Returns the count that is left. */
-static uint32_t merge_split_pieces(cluster *c, uint8_t *members, uint32_t count)
-{
-    uint32_t kept = 0;
-    for (uint32_t i = 0; i < count; i++) {
-        uint32_t same = 0;
-        while (same < kept && c->id[members[same]] != c->id[members[i]])
-            same++;
-        if (same < kept)
-            c->box[members[same]] = max8(c->box[members[same]], c->box[members[i]]);
-        else
-            members[kept++] = members[i];
-    }
-    return kept;
-}
 
 /* Triangles 2i and 2i + 1 share a sub-box, so each lone one goes with the one that makes that smallest. */
 static void match_lone_triangles(const cluster *c, uint8_t *lone, uint32_t count)
@@ -40,22 +24,21 @@ static void match_lone_triangles(const cluster *c, uint8_t *lone, uint32_t count
     }
 }
 
-RK_INLINE void draft_leaf(leaf_draft *draft, const rk_tree *tree, cluster *c, uint8_t *members,
+RK_INLINE void draft_leaf(leaf_draft *draft, const rk_tree *tree, const cluster *c, const uint8_t *members,
                           uint32_t count)
 {
     uint32_t flags = 0, pairs = 0;
-    for (uint32_t i = 0; tree->spare_count && i < count; i++)
-        flags |= c->flags[members[i]];
-    draft->has_splits = flags & RK_PIECE_SPLIT;
-    draft->count = draft->has_splits ? merge_split_pieces(c, members, count) : count;
-    for (uint32_t i = 0; i < draft->count; i++) {
+    for (uint32_t i = 0; i < count; i++) {
         /* Lone triangles fill the list from its end. */
-        draft->members[pairs] = draft->members[draft->count - 1 - (i - pairs)] = members[i];
+        draft->members[pairs] = draft->members[count - 1 - (i - pairs)] = members[i];
         pairs += c->flags[members[i]] & RK_PIECE_PAIR;
+        flags |= c->flags[members[i]];
     }
+    draft->count = count;
     draft->pair_count = pairs;
+    draft->has_splits = flags & RK_PIECE_SPLIT;
     if (tree->sub_boxes && tree->quality != RK_QUALITY_FAST)
-        match_lone_triangles(c, draft->members + pairs, draft->count - pairs);
+        match_lone_triangles(c, draft->members + pairs, count - pairs);
 }
 
 /* A leaf's triangles, and its vertices in order of first use. */
@@ -215,7 +198,8 @@ RK_INLINE uint32_t encode_leaf(rk_leaf *leaf, const leaf_contents *contents, con
 }
 
 /* Writes a twig and its bytes, and returns the size of them all. It may write to all of RK_LARGEST_RECORD. */
-static uint32_t write_leaf(rk_twig *twig, const rk_tree *tree, cluster *c, uint8_t *members, uint32_t count)
+static uint32_t write_leaf(rk_twig *twig, const rk_tree *tree, const cluster *c, const uint8_t *members,
+                           uint32_t count)
 {
     leaf_draft draft;
     leaf_contents contents;

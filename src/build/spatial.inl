@@ -1,6 +1,6 @@
 /* Splitting a set of pieces by a plane that cuts those it crosses (Stich, Friedrich and Dietrich, "Spatial
  * splits in bounding volume hierarchies", 2009). Only boxes are cut: both parts of a piece hold all of its
- * triangles. */
+ * triangles. They go to opposite sides, so no leaf has a triangle twice. */
 
 /* The heuristic overrates cuts, since reinsertion also lifts large triangles out of the way. */
 #define CUT_COST_SHARE 0.84f
@@ -37,7 +37,7 @@ RK_INLINE vector_box half_space(uint32_t axis, bool above, float at)
 }
 
 /* Bounds on the parts of a piece's box that its triangles take, on each side of a plane. Either may be
- * inverted. Where an edge crosses, the error is below 2^-22 of its extent and 2^-24 of the result. */
+ * inverted. Where an edge crosses, the error is below 2^-21 of its extent plus 2^-24 of the result. */
 RK_INLINE void cut_box(const piece_shape *shape, vector_box box, uint32_t axis, float at, vector_box parts[2])
 {
     vector_box sides[2] = {empty_box(), empty_box()}, crossings = empty_box();

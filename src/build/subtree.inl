@@ -58,7 +58,7 @@ static uint32_t add_instance(grower *g, uint32_t member)
     return rk_link_to(g->tree, twig) + RK_LINK_TWIG;
 }
 
-__attribute__((noinline)) static uint32_t add_leaf(grower *g, uint8_t *members, uint32_t count)
+__attribute__((noinline)) static uint32_t add_leaf(grower *g, const uint8_t *members, uint32_t count)
 {
     g->spare_leaves += leaves_at_worst(count) - 1;
     rk_arena_space *space = find_room(g, RK_LARGEST_RECORD);
@@ -70,7 +70,7 @@ __attribute__((noinline)) static uint32_t add_leaf(grower *g, uint8_t *members, 
 static uint32_t grow_in_cluster(grower *g, rk_span span)
 {
     cluster *c = &g->cluster;
-    uint8_t *members = c->order[0] + span.first;
+    const uint8_t *members = c->order[0] + span.first;
     if (g->instances && span.count <= 2)
         return span.count == 1 ? add_instance(g, members[0])
                                : add_branch(g, add_instance(g, members[0]), add_instance(g, members[1]));

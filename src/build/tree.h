@@ -1,7 +1,8 @@
 /* The binary tree that a build makes in its scratch memory, and then collapses into 8-wide nodes.
  *
  * Its records lie in one arena, which starts as the array of pieces. A record goes over pieces that are
- * already in the tree when there is room, and otherwise after them all. Where it lies affects nothing. */
+ * already in the tree when there is room, and otherwise after them all. Where it lies affects nothing.
+ * Every record starts with a box whose minimum is negated, so that the union of two is one vector maximum. */
 #ifndef RK_BUILD_TREE_H
 #define RK_BUILD_TREE_H
 
@@ -10,8 +11,6 @@
 #include <stdatomic.h>
 
 typedef enum rk_quality { RK_QUALITY_FAST, RK_QUALITY_DEFAULT, RK_QUALITY_BEST } rk_quality;
-
-/* Every record starts with a box in this form, so that the union of two is one vector maximum. */
 
 /* What the tree is built over: an instance, a box, a triangle, or two consecutive ones that share an edge. */
 typedef struct rk_piece {

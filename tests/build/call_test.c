@@ -95,7 +95,7 @@ TEST(bld5_lim1_sizes_never_shrink_until_a_limit_error)
             geometry.triangles.vertex_count = 3 * count;
         }
         CHECK_FAILS(rk_get_prebuild_info(ctx, &inputs, &sizes), RK_LIMIT, "32 GiB");
-        CHECK(count > 240000000);
+        CHECK(count > 280000000);
     }
 }
 

@@ -99,6 +99,27 @@ TEST(the_table_has_each_blas_in_order_of_first_use_or_each_instance_if_updatable
     free(a);
 }
 
+TEST(many_distinct_blases_get_an_entry_each)
+{
+    enum { DISTINCT = 500, COUNT = 2 * DISTINCT };
+    random_source random = {3};
+    rk_accel *blas = build_flat_triangle(0, 0);
+    size_t step = rk_align_up(blas->size, RK_ALIGNMENT);
+    char *copies = junk_memory(8 * step * DISTINCT);
+    rk_instance *instances = junk_memory(COUNT * sizeof *instances);
+    for (uint32_t i = 0; i < DISTINCT; i++) {
+        void *copy = memcpy(copies + (8 * i + random_below(&random, 8)) * step, blas, blas->size);
+        instances[i] = instances[COUNT - 1 - i] = instance_of(copy, (float)i, 0, 0);
+    }
+    rk_accel *tlas = build_verified(tlas_inputs(instances, COUNT, 0));
+    check_tlas_matches(tlas, instances);
+    CHECK(tlas->table_count == DISTINCT);
+    free(tlas);
+    free(instances);
+    free(copies);
+    free(blas);
+}
+
 TEST(every_quality_holds_random_instances)
 {
     random_source random = {1};
@@ -159,6 +180,7 @@ int main(void)
         cmocka_unit_test(ins5_instances_by_pointer_give_the_same_bytes),
         cmocka_unit_test(ins7_a_transform_is_finite_and_within_the_limit),
         cmocka_unit_test(the_table_has_each_blas_in_order_of_first_use_or_each_instance_if_updatable),
+        cmocka_unit_test(many_distinct_blases_get_an_entry_each),
         cmocka_unit_test(every_quality_holds_random_instances),
         cmocka_unit_test(a_lone_instance_has_exactly_the_format_s_box_and_skew_at_any_scale),
         cmocka_unit_test(depth_is_bounded_for_nested_and_for_equal_instances),
