@@ -47,7 +47,7 @@ static rk_status start(rk_context *ctx, rk_query_state *state, const rk_accel *r
     state->ray = rk_localize_ray(&one, root, 0, NULL);
     if (!rk_ray_is_valid(&state->ray))
         return RK_FAIL(RK_BAD_RAY, "the ray is bad: %s", rk_ray_fault(&state->ray));
-    state->proceed = RK_FOR_ISA(ctx->isa, &rk_kernels)->proceed;
+    state->proceed = RK_FOR_VECTORS(ctx->isa, &rk_kernels)->proceed;
     state->root = root;
     state->flags = flags;
     state->mask = mask & 0xFF;

@@ -46,9 +46,9 @@ static uint32_t processor_count(void)
 
 static rk_status check_desc(const rk_context_desc *desc)
 {
-    if ((uint32_t)desc->isa > RK_ISA_AVX512)
+    if ((uint32_t)desc->isa > RK_ISA_NEON)
         return RK_FAIL(RK_BAD_ARGUMENT, "isa %d is unknown", (int)desc->isa);
-    if (desc->isa > rk_best_isa())
+    if (!rk_has_isa(desc->isa))
         return RK_FAIL(RK_UNSUPPORTED, "this processor lacks %s", rk_isa_name(desc->isa));
     if (desc->threads > RK_MAX_THREADS)
         return RK_FAIL(RK_LIMIT, "threads is %u; the limit is %d", desc->threads, RK_MAX_THREADS);

@@ -14,12 +14,18 @@ rk_isa rk_best_isa(void)
         return RK_ISA_AVX2;
     return RK_ISA_AVX512;
 #else
-    return RK_ISA_PORTABLE;
+    return RK_ISA_NEON;
 #endif
+}
+
+bool rk_has_isa(rk_isa isa)
+{
+    rk_isa best = rk_best_isa();
+    return isa <= RK_ISA_PORTABLE || isa == best || (isa == RK_ISA_AVX2 && best == RK_ISA_AVX512);
 }
 
 const char *rk_isa_name(rk_isa isa)
 {
-    static const char *const names[] = {"best", "portable", "avx2", "avx512"};
+    static const char *const names[] = {"best", "portable", "avx2", "avx512", "neon"};
     return (size_t)isa < sizeof names / sizeof *names ? names[isa] : "unknown";
 }

@@ -8,6 +8,8 @@
 #include <immintrin.h>
 #elif defined(__SSE2__)
 #include <emmintrin.h>
+#else
+#include <arm_neon.h>
 #endif
 
 typedef float float4 __attribute__((vector_size(16)));
@@ -78,7 +80,7 @@ RK_INLINE float4 max4(float4 a, float4 b)
 #ifdef __SSE2__
     return _mm_max_ps(a, b);
 #else
-    return (float4)(((a > b) & (int4)a) | (~(a > b) & (int4)b));
+    return vbslq_f32(vcgtq_f32(a, b), a, b);
 #endif
 }
 
@@ -159,8 +161,7 @@ RK_INLINE uint32_t sign_bits(int4 v)
 #ifdef __SSE2__
     return (uint32_t)_mm_movemask_ps((float4)v);
 #else
-    int4 bits = v >> 31 & (int4){1, 2, 4, 8};
-    return (uint32_t)(bits[0] | bits[1] | bits[2] | bits[3]);
+    return (uint32_t)vaddvq_s32(v >> 31 & (int4){1, 2, 4, 8});
 #endif
 }
 

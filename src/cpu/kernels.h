@@ -17,6 +17,6 @@ typedef struct rk_kernels {
     bool (*proceed)(rk_query_state *query);
 } rk_kernels;
 
-extern const rk_kernels rk_kernels_portable, rk_kernels_avx2, rk_kernels_avx512;
+extern const rk_kernels rk_kernels_portable, rk_kernels_avx2, rk_kernels_avx512, rk_kernels_neon;
 
 #endif

@@ -49,6 +49,6 @@ static rk_status name_first_bad_point(const rk_point_batch *batch)
 rk_status rk_cpu_points(rk_context *ctx, const rk_point_batch *batch)
 {
     rk_point_call call = {.batch = batch};
-    RK_TRY(rk_share_queries(ctx, batch->count, RK_FOR_ISA(ctx->isa, rk_answer_points), &call));
+    RK_TRY(rk_share_queries(ctx, batch->count, RK_FOR_VECTORS(ctx->isa, rk_answer_points), &call));
     return call.has_bad_point ? name_first_bad_point(batch) : RK_OK;
 }

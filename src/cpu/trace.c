@@ -30,7 +30,7 @@ static void lower(_Atomic size_t *place, size_t to)
 static void trace_range(const rk_context *ctx, const rk_batch *batch, size_t first, size_t end,
                         void *workspace, rk_trace_faults *faults)
 {
-    const rk_kernels *kernels = RK_FOR_ISA(ctx->isa, &rk_kernels);
+    const rk_kernels *kernels = RK_FOR_VECTORS(ctx->isa, &rk_kernels);
     size_t group_size = batch->options.group_size;
     while (first < end) {
         size_t count = end - first;

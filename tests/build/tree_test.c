@@ -144,8 +144,8 @@ TEST(bld4_sizes_hold_when_every_triangle_wants_its_own_leaf)
 static void check_same_everywhere(rk_build_inputs inputs)
 {
     rk_accel *first = build_structure(ctx, &inputs);
-    const uint32_t threads[] = {2, 8, 3};
-    for (uint32_t isa = RK_ISA_PORTABLE; isa <= rk_context_isa(ctx); isa++) {
+    const uint32_t threads[] = {2, 8, 3, 4};
+    FOR_EACH_ISA (isa) {
         rk_context *other;
         CHECK_OK(rk_context_create(&(rk_context_desc){.threads = threads[isa - 1], .isa = isa}, &other));
         rk_build_desc desc = prepare_build(inputs);

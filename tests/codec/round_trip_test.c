@@ -9,10 +9,9 @@ static void check_unpacks_to(rk_buffer packed, rk_buffer expected)
     rk_compressed_info info;
     CHECK_OK(rk_get_compressed_info(packed.data, RK_COMPRESSED_HEADER_SIZE, &info));
     CHECK(info.size == packed.size && info.serialized_size == expected.size);
-    for (rk_isa isa = RK_ISA_PORTABLE; isa <= RK_ISA_AVX512; isa++) {
+    FOR_EACH_ISA (isa) {
         rk_context *ctx;
-        if (rk_context_create(&(rk_context_desc){.threads = 2, .isa = isa}, &ctx) == RK_UNSUPPORTED)
-            continue;
+        CHECK_OK(rk_context_create(&(rk_context_desc){.threads = 2, .isa = isa}, &ctx));
         rk_buffer out = {junk_memory(expected.size), expected.size};
         CHECK_OK(rk_decompress(ctx, out, packed.data, packed.size));
         CHECK(memcmp(out.data, expected.data, out.size) == 0);

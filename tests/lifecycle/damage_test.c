@@ -106,10 +106,10 @@ static bool load_everywhere(rk_context *const *contexts, uint32_t count, rk_buff
 
 TEST(ser7_a_changed_byte_with_a_new_checksum_is_refused_or_safe)
 {
-    rk_context *contexts[RK_ISA_AVX512] = {NULL};
-    uint32_t context_count = rk_context_isa(CONTEXT), accepted = 0, refused = 0;
-    for (uint32_t i = 0; i < context_count; i++)
-        CHECK_OK(rk_context_create(&(rk_context_desc){.threads = 1, .isa = i + 1}, &contexts[i]));
+    rk_context *contexts[MAX_ISAS] = {NULL};
+    uint32_t context_count = 0, accepted = 0, refused = 0;
+    FOR_EACH_ISA (isa)
+        CHECK_OK(rk_context_create(&(rk_context_desc){.threads = 1, .isa = isa}, &contexts[context_count++]));
     random_source random = {21};
     for (uint32_t kind = 0; kind < SAMPLE_COUNT; kind++) {
         sample s = make_sample(CONTEXT, kind);
@@ -137,13 +137,13 @@ TEST(ser7_a_changed_byte_with_a_new_checksum_is_refused_or_safe)
 }
 
 /* Fails unless each instruction set agrees with the shared checks. Returns their verdict. */
-static bool judge_leaves(rk_isa best, const rk_accel *blas, uint32_t *refs, uint32_t count)
+static bool judge_leaves(const rk_accel *blas, uint32_t *refs, uint32_t count)
 {
     uint64_t end = blas->leaves_at;
     bool sound = true;
     for (uint32_t i = 0; i < count && sound; i++)
         sound = !rk_check_leaf(blas, refs[i], &end);
-    for (rk_isa isa = RK_ISA_PORTABLE; isa <= best; isa++) {
+    FOR_EACH_ISA (isa) {
         rk_leaf_run run = {.end = blas->leaves_at};
         CHECK(RK_FOR_ISA(isa, &rk_verifier_kernels)->accept_leaves(blas, refs, count, &run) == sound);
         CHECK(!sound || run.end == end);
@@ -171,7 +171,7 @@ TEST(the_vector_leaf_checks_agree_with_the_shared_ones)
                 (uint8_t *)rk_leaf_at(blas, refs[victim]) + random_below(&random, trial % 3 ? 12 : 80);
             uint8_t right = *byte;
             *byte = (uint8_t)(trial % 5 ? right + random_below(&random, 9) - 4 : random_bits(&random));
-            sound += judge_leaves(rk_context_isa(CONTEXT), blas, memcpy(some, refs, sizeof some), used);
+            sound += judge_leaves(blas, memcpy(some, refs, sizeof some), used);
             *byte = right;
         }
         CHECK(sound > 4000 && sound < 36000);

@@ -162,7 +162,7 @@ TEST(det3_serialized_bytes_are_the_same_for_any_threads_and_instruction_set)
     build_world(CONTEXT, &world, RK_BUILD_ALLOW_COMPACTION);
     rk_buffer expected = copy_in_mode(CONTEXT, world.meshes[0].blas, RK_COPY_SERIALIZE);
     rk_buffer compact = copy_in_mode(CONTEXT, world.meshes[0].blas, RK_COPY_COMPACT);
-    for (rk_isa isa = RK_ISA_PORTABLE; isa <= rk_context_isa(CONTEXT); isa++) {
+    FOR_EACH_ISA (isa) {
         rk_context *ctx;
         CHECK_OK(rk_context_create(&(rk_context_desc){.threads = 2 * isa - 1, .isa = isa}, &ctx));
         rk_buffer blob = copy_in_mode(ctx, compact.data, RK_COPY_SERIALIZE);

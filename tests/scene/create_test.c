@@ -48,7 +48,7 @@ TEST(det3_a_scene_has_the_same_bytes_for_any_threads_and_instruction_set)
     random_source random = {32};
     test_world world = random_world(&random, 30, 6000);
     rk_scene *expected = scene_of_world(CONTEXT, &world, 0);
-    for (rk_isa isa = RK_ISA_PORTABLE; isa <= rk_context_isa(CONTEXT); isa++) {
+    FOR_EACH_ISA (isa) {
         rk_context *ctx;
         CHECK_OK(rk_context_create(&(rk_context_desc){.threads = isa * isa, .isa = isa}, &ctx));
         rk_scene *scene = scene_of_world(ctx, &world, 0);

@@ -1,5 +1,7 @@
 #include "support/check.h"
 
+#include "base/isa.h"
+
 #include <stdio.h>
 #include <string.h>
 
@@ -21,6 +23,14 @@ void check_status(rk_status got, rk_status expected, const char *words, const ch
     if (got != expected || !strstr(message, words))
         fail_at(file, line, "got %s \"%s\"; expected %s \"%s\"", rk_status_name(got), message,
                 rk_status_name(expected), words);
+}
+
+rk_isa next_isa(rk_isa isa)
+{
+    while (isa++ < RK_ISA_NEON)
+        if (rk_has_isa(isa))
+            return isa;
+    return RK_ISA_BEST;
 }
 
 void *junk_memory(size_t size)

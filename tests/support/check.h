@@ -22,6 +22,11 @@ void check_status(rk_status got, rk_status expected, const char *words, const ch
 /* The call fails with this status, and its message has these words in it. */
 #define CHECK_FAILS(call, status, words) check_status(call, status, words, __FILE__, __LINE__)
 
+/* The instruction set that this processor has after `isa`, or RK_ISA_BEST. There are at most MAX_ISAS. */
+rk_isa next_isa(rk_isa isa);
+enum { MAX_ISAS = 3 };
+#define FOR_EACH_ISA(isa) for (rk_isa isa = RK_ISA_PORTABLE; (isa) != RK_ISA_BEST; (isa) = next_isa(isa))
+
 #define TEST(name) static void name(__attribute__((unused)) void **state)
 
 /* Exactly `size` bytes aligned to RK_ALIGNMENT, full of junk. Release them with free(). */

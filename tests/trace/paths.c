@@ -8,7 +8,7 @@ uint32_t context_count;
 int open_contexts(void **state)
 {
     (void)state;
-    for (rk_isa isa = RK_ISA_PORTABLE; isa <= RK_ISA_AVX512; isa++) {
+    for (rk_isa isa = RK_ISA_PORTABLE; isa <= RK_ISA_NEON; isa++) {
         rk_context_desc desc = {.isa = isa, .threads = isa};
         if (rk_context_create(&desc, &contexts[context_count]) == RK_OK)
             context_count++;
