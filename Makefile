@@ -18,7 +18,7 @@ CTEST = ctest --output-on-failure --no-tests=error --parallel $(JOBS)
 
 UNPACKED_SCENES := $(patsubst $(SCENES)/%.xz,$(BUILD)/scenes/%,$(wildcard $(SCENES)/*.xz))
 
-.PHONY: all demo test test-gpu test-sanitized lint bench clean test-tools embree
+.PHONY: all demo test test-gpu test-sanitized test-arm test-windows lint bench clean test-tools embree
 .DELETE_ON_ERROR:
 .NOTPARALLEL:
 
@@ -46,6 +46,21 @@ test-sanitized: test-tools
 	@$(CONFIGURE_TESTS) -B $(BUILD)/sanitized -DRAYKILN_SANITIZE=address,undefined
 	@cmake --build $(BUILD)/sanitized --target all test_programs
 	$(CTEST) --test-dir $(BUILD)/sanitized
+
+# Builds for another platform, runs the tests under its emulator, and compares its results with this machine's.
+test-arm: TRIPLET := aarch64-linux-gnu
+test-windows: TRIPLET := x86_64-w64-mingw32
+test-windows: export WINEPREFIX := $(abspath $(BUILD))/windows/wine
+test-windows: export WINEDEBUG := -all
+test-windows: export LC_ALL := C.UTF-8
+test-arm test-windows: test-%: all
+	@scripts/install-packages demo test $*
+	@scripts/build-cross-libraries $(TRIPLET) $(BUILD)/$*/libraries
+	@$(CONFIGURE) -B $(BUILD)/$* --toolchain $(CURDIR)/cmake/toolchains/$(TRIPLET).cmake --no-warn-unused-cli \
+		-DCMAKE_FIND_ROOT_PATH=$(abspath $(BUILD))/$*/libraries -DRAYKILN_CUDA=OFF \
+		-DRAYKILN_NATIVE_PROGRAM=$(abspath $(BUILD))/raykiln
+	@cmake --build $(BUILD)/$* --target all test_programs
+	$(CTEST) --test-dir $(BUILD)/$*
 
 # clang-tidy reads the benchmark too, and the headers that the build makes.
 lint: test-tools embree

@@ -11,8 +11,10 @@ static void die_on_error(__attribute__((unused)) void *user, enum RTCError code,
 
 RTCDevice embree_device(const rk_context *ctx)
 {
-    static const char *const limits[] = {
-        [RK_ISA_PORTABLE] = ",max_isa=sse2", [RK_ISA_AVX2] = ",max_isa=avx2", [RK_ISA_AVX512] = ""};
+    static const char *const limits[] = {[RK_ISA_PORTABLE] = ",max_isa=sse2",
+                                         [RK_ISA_AVX2] = ",max_isa=avx2",
+                                         [RK_ISA_AVX512] = "",
+                                         [RK_ISA_NEON] = ""};
     /* Left to itself, Embree keeps to narrow vectors on some processors. */
     char config[80];
     snprintf(config, sizeof config, "threads=%u,frequency_level=simd512%s", rk_context_threads(ctx),

@@ -1,3 +1,4 @@
+#include "base/files.h"
 #include "cli/compress.h"
 #include "cli/json.h"
 #include "cli/load.h"
@@ -46,7 +47,7 @@ static rk_status add_listed_paths(bake *job, const source *file)
         word name = text_rest_of_line(&in);
         if (name.length > 2 && name.at[0] == '"' && name.at[name.length - 1] == '"')
             name = (word){name.at + 1, name.length - 2};
-        RK_TRY(add_path(job, name.at[0] == '/' ? (word){"", 0} : folder, name));
+        RK_TRY(add_path(job, rk_is_rooted(name.at, name.length) ? (word){"", 0} : folder, name));
     }
     return RK_OK;
 }

@@ -53,6 +53,7 @@ static int run(const char *name, int argc, char **argv)
 
 int main(int argc, char **argv)
 {
+    set_up_terminal();
     if (argc < 2) {
         print_overview(stderr);
         return EXIT_BAD_USAGE;

@@ -36,7 +36,6 @@ rk_status parse_options(session *self, const option_spec *specs);
 /* The command's one argument. */
 const char *only_file(const session *self);
 
-_Noreturn __attribute__((format(printf, 2, 3))) void usage_error(const session *self, const char *format,
-                                                                 ...);
+_Noreturn RK_PRINTF(2, 3) void usage_error(const session *self, const char *format, ...);
 
 #endif

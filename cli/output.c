@@ -6,8 +6,6 @@
 #include "scene/file.h"
 
 #include <signal.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 static rk_output output;
 
@@ -20,14 +18,14 @@ rk_status check_output(const char *path, const char *const *inputs, size_t input
 {
     if (is_standard_output(path))
         return RK_OK;
-    struct stat old;
-    bool exists = stat(path, &old) == 0;
-    if (exists && !S_ISREG(old.st_mode) && !S_ISDIR(old.st_mode))
+    rk_file_facts old;
+    bool exists = rk_describe_path(path, &old);
+    if (exists && old.kind != RK_FILE_REGULAR && old.kind != RK_FILE_FOLDER)
         return RK_OK;
     for (size_t i = 0; exists && i < input_count; i++) {
-        struct stat input;
-        if (inputs[i] && stat(inputs[i], &input) == 0 && input.st_dev == old.st_dev &&
-            input.st_ino == old.st_ino)
+        rk_file_facts input;
+        if (inputs[i] && rk_describe_path(inputs[i], &input) && input.volume == old.volume &&
+            input.number == old.number)
             return RK_FAIL(RK_BAD_ARGUMENT, "the output %s is the input %s, and would replace it", path,
                            inputs[i]);
     }
@@ -47,14 +45,18 @@ void require_output(const session *self, const char *path, const char *extension
 
 static void remove_and_end(int number)
 {
-    unlink(output.temporary);
+    rk_remove_file(output.temporary);
     signal(number, SIG_DFL);
     raise(number);
 }
 
 static void clean_up_on_signals(void)
 {
+#ifdef _WIN32
+    static const int numbers[] = {SIGINT, SIGBREAK};
+#else
     static const int numbers[] = {SIGINT, SIGTERM, SIGHUP, SIGXFSZ};
+#endif
     for (size_t i = 0; i < RK_COUNT_OF(numbers); i++)
         if (signal(numbers[i], remove_and_end) == SIG_IGN)
             signal(numbers[i], SIG_IGN);

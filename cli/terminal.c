@@ -7,11 +7,29 @@
 #include <time.h>
 #include <unistd.h>
 
+#ifdef _WIN32
+#include <fcntl.h>
+#include <windows.h>
+#endif
+
 #define QUIET_SECONDS 0.25
 #define SECONDS_BETWEEN_DRAWS 0.1
 
 static double next_draw;
 static bool bar_is_shown;
+
+void set_up_terminal(void)
+{
+#ifdef _WIN32
+    setmode(STDIN_FILENO, O_BINARY);
+    setmode(STDOUT_FILENO, O_BINARY);
+    SetConsoleOutputCP(CP_UTF8);
+    HANDLE errors = GetStdHandle(STD_ERROR_HANDLE);
+    DWORD mode;
+    if (GetConsoleMode(errors, &mode))
+        SetConsoleMode(errors, mode | ENABLE_VIRTUAL_TERMINAL_PROCESSING);
+#endif
+}
 
 void print_foreign_text(FILE *stream, const char *text)
 {
@@ -57,9 +75,16 @@ void clear_progress(void)
 
 double seconds_now(void)
 {
+#ifdef _WIN32
+    LARGE_INTEGER ticks, rate;
+    QueryPerformanceCounter(&ticks);
+    QueryPerformanceFrequency(&rate);
+    return (double)ticks.QuadPart / (double)rate.QuadPart;
+#else
     struct timespec now;
     clock_gettime(CLOCK_MONOTONIC, &now);
     return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
+#endif
 }
 
 amount with_commas(uint64_t count)

@@ -2,12 +2,17 @@
 #ifndef CLI_TERMINAL_H
 #define CLI_TERMINAL_H
 
+#include "base/status.h"
+
 #include <stdbool.h>
 #include <stdint.h>
 #include <stdio.h>
 
+/* On Windows, makes the standard streams pass bytes as they are, and the console show them as UTF-8. */
+void set_up_terminal(void);
+
 /* One line, after "raykiln: ". */
-__attribute__((format(printf, 1, 2))) void print_message(const char *format, ...);
+RK_PRINTF(1, 2) void print_message(const char *format, ...);
 
 /* Writes text that came from a file, with '?' for the control characters that would steer a terminal. */
 void print_foreign_text(FILE *stream, const char *text);

@@ -6,9 +6,18 @@ find_path(ZSTD_INCLUDE_DIR zstd.h REQUIRED)
 find_library(ZSTD_LIBRARY zstd REQUIRED)
 
 file(GLOB sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/*/*.c)
+if(WIN32)
+  list(FILTER sources EXCLUDE REGEX "_posix\\.c$")
+else()
+  list(FILTER sources EXCLUDE REGEX "_windows\\.c$")
+endif()
 
 # A file named for an instruction set is built for it. src/base/isa.c checks the same features.
 set(avx2_flags -mavx2 -mfma -mf16c -mbmi -mbmi2 -mlzcnt -mpopcnt)
+if(MINGW AND CMAKE_C_COMPILER_ID STREQUAL "GNU")
+  # On Windows, GCC keeps wide vectors on a stack that it aligns to only 16 bytes (GCC bug 54412).
+  list(APPEND avx2_flags -Wa,-muse-unaligned-vector-move)
+endif()
 set(avx512_flags ${avx2_flags} -mavx512f -mavx512vl -mavx512bw -mavx512dq -mavx512vbmi -mavx512vbmi2)
 set(avx2_processors "x86_64|AMD64")
 set(avx512_processors ${avx2_processors})

@@ -31,7 +31,7 @@ rk_status model_adopt(model *out, list *items);
 rk_status model_add_mesh(model *out, const char *name, const rk_geometry *geometries, size_t count);
 rk_status model_add_placement(model *out, const rk_placement *placement);
 
-__attribute__((format(printf, 2, 3))) rk_status model_warn(model *out, const char *format, ...);
+RK_PRINTF(2, 3) rk_status model_warn(model *out, const char *format, ...);
 
 /* RK_LIMIT if one mesh cannot hold so many. */
 rk_status check_mesh_size(uint64_t vertex_count, uint64_t triangle_count);

@@ -1,8 +1,8 @@
 #include "import/mtl.h"
 
+#include "base/files.h"
 #include "import/source.h"
 
-#include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -72,7 +72,7 @@ rk_status find_see_through_materials(model *out, const uint8_t *bytes, size_t si
 
 static rk_status read_library(model *out, word name, list *names)
 {
-    char path[PATH_MAX];
+    char path[RK_PATH_SIZE];
     snprintf(path, sizeof path, "%.*s", (int)RK_MIN(name.length, sizeof path - 1), name.at);
     for (char *slash = strchr(path, '\\'); slash; slash = strchr(slash, '\\'))
         *slash = '/';

@@ -3,10 +3,8 @@
 #include "scene/file.h"
 
 #include <errno.h>
-#include <limits.h>
 #include <stdlib.h>
 #include <strings.h>
-#include <sys/stat.h>
 
 /* Below this a mapping costs more than a copy, above all while other threads run. */
 enum { SMALLEST_MAPPED = 1 << 16 };
@@ -57,35 +55,36 @@ rk_status source_open(const char *path, source *out)
         out->is_pipe = true;
         return read_to_end(stdin, source_name(path), out);
     }
-    struct stat about;
-    if (stat(path, &about) != 0)
+    rk_file_facts about;
+    if (!rk_describe_path(path, &about))
         return system_error(path);
-    out->is_pipe = S_ISFIFO(about.st_mode);
-    bool is_small = S_ISREG(about.st_mode) && about.st_size < SMALLEST_MAPPED;
+    out->is_pipe = about.kind == RK_FILE_PIPE;
+    bool is_small = about.kind == RK_FILE_REGULAR && about.size < SMALLEST_MAPPED;
     return out->is_pipe || is_small ? copy_file(path, out) : map(path, out);
 }
 
 static bool is_under(const char *path, const char *folder)
 {
     size_t length = strlen(folder);
-    return strncmp(path, folder, length) == 0 && (path[length] == '/' || length == 1);
+    return strncmp(path, folder, length) == 0 &&
+           (rk_is_separator(path[length]) || rk_is_separator(folder[length - 1]));
 }
 
 rk_status source_open_beside(const char *model_path, const char *name, source *out)
 {
     *out = (source){0};
-    int folder_length = (int)(path_file_name(model_path) - model_path);
-    char joined[PATH_MAX];
-    char folder[PATH_MAX];
-    char path[PATH_MAX];
-    if (name[0] == '/')
+    int folder_length = rk_folder_length(model_path);
+    char joined[RK_PATH_SIZE];
+    char folder[RK_PATH_SIZE];
+    char path[RK_PATH_SIZE];
+    if (rk_is_rooted(name, strlen(name)))
         return RK_FAIL(RK_BAD_FORMAT, "%.300s is an absolute path; only the model's folder is read", name);
     snprintf(joined, sizeof joined, "%.*s.", folder_length, model_path);
-    if (!realpath(joined, folder))
+    if (!rk_resolve_path(joined, folder))
         return system_error(joined);
     if (snprintf(joined, sizeof joined, "%.*s%s", folder_length, model_path, name) >= (int)sizeof joined)
         return RK_FAIL(RK_LIMIT, "the path %.100s... is too long", name);
-    if (!realpath(joined, path))
+    if (!rk_resolve_path(joined, path))
         return system_error(name);
     if (!is_under(path, folder))
         return RK_FAIL(RK_BAD_FORMAT, "%.300s lies outside the model's folder", name);
@@ -106,8 +105,7 @@ const char *source_name(const char *path)
 
 const char *path_file_name(const char *path)
 {
-    const char *slash = strrchr(path, '/');
-    return slash ? slash + 1 : path;
+    return path + rk_folder_length(path);
 }
 
 bool path_has_extension(const char *path, const char *extension)

@@ -24,7 +24,7 @@ rk_status text_open(const void *bytes, size_t size, text *out);
 size_t text_line_number(const text *in);
 
 /* Sets a message that starts with the line's number. */
-__attribute__((format(printf, 2, 3), cold)) void text_set_error(const text *in, const char *format, ...);
+RK_PRINTF(2, 3) __attribute__((cold)) void text_set_error(const text *in, const char *format, ...);
 #define TEXT_FAIL(in, ...) (text_set_error(in, __VA_ARGS__), RK_BAD_FORMAT)
 
 /* Says what was expected and what is there. */

@@ -1,7 +1,8 @@
 #include "import/uri.h"
 
+#include "base/files.h"
+
 #include <ctype.h>
-#include <limits.h>
 #include <stdlib.h>
 #include <strings.h>
 
@@ -37,7 +38,7 @@ static rk_status decode_base64(const char *digits, source *out)
 
 static rk_status open_relative(const char *model_path, const char *uri, source *out)
 {
-    char name[PATH_MAX];
+    char name[RK_PATH_SIZE];
     size_t length = 0;
     for (const char *at = uri; *at; at++) {
         char next = *at;

@@ -14,9 +14,9 @@ typedef struct rk_context rk_context;
 typedef enum rk_isa {
     RK_ISA_BEST = 0,
     RK_ISA_PORTABLE = 1,
-    RK_ISA_AVX2 = 2,  /* with FMA and BMI2 */
+    RK_ISA_AVX2 = 2,   /* with FMA and BMI2 */
     RK_ISA_AVX512 = 3, /* with VBMI2: Ice Lake, Zen 4 and later */
-    RK_ISA_NEON = 4 /* every 64-bit Arm processor */
+    RK_ISA_NEON = 4    /* every 64-bit Arm processor */
 } rk_isa;
 
 /* Give both functions or neither. Any thread may call them. */

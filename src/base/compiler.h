@@ -46,6 +46,23 @@ RK_SHARED float rk_bits_float(uint32_t bits)
     return value;
 }
 
+#if defined(__MINGW32__) && !defined(__FMA__)
+/* MinGW's fmaf rounds twice. The product is exact in float64, and a sum that is rounded to odd there rounds
+ * rightly to float32 (Boldo and Melquiond, "Emulation of FMA and correctly rounded sums", 2008). */
+RK_SHARED_COLD float rk_emulated_fmaf(float a, float b, float c)
+{
+    double product = (double)a * b, sum = product + c, from_c = sum - product;
+    double error = (product - (sum - from_c)) + (c - from_c);
+    uint64_t bits;
+    memcpy(&bits, &sum, sizeof bits);
+    if (fabs(error) > 0 && bits % 2 == 0)
+        bits += (error > 0) == (sum > 0) ? 1 : -1;
+    memcpy(&sum, &bits, sizeof sum);
+    return (float)sum;
+}
+#define fmaf rk_emulated_fmaf
+#endif
+
 /* `alignment` is a power of two. */
 RK_SHARED uint64_t rk_align_up(uint64_t value, uint64_t alignment)
 {

@@ -2,47 +2,10 @@
 
 #include "base/isa.h"
 #include "base/pool.h"
+#include "base/system.h"
 
 #include <inttypes.h>
-#include <sched.h>
 #include <stdatomic.h>
-#include <stdlib.h>
-#include <sys/mman.h>
-#include <unistd.h>
-
-enum { HUGE_PAGE = 2 << 20 };
-
-/* Huge pages spare large blocks most of their page faults and TLB misses. */
-static void *default_allocate(void *user, size_t size, size_t alignment)
-{
-    (void)user;
-    bool huge = size >= HUGE_PAGE;
-    void *memory = NULL;
-    if (posix_memalign(&memory, huge ? HUGE_PAGE : alignment, size) != 0)
-        return NULL;
-#ifdef MADV_HUGEPAGE
-    if (huge)
-        madvise(memory, size, MADV_HUGEPAGE);
-#endif
-    return memory;
-}
-
-static void default_release(void *user, void *memory)
-{
-    (void)user;
-    free(memory);
-}
-
-static uint32_t processor_count(void)
-{
-#ifdef CPU_COUNT
-    cpu_set_t allowed;
-    if (sched_getaffinity(0, sizeof allowed, &allowed) == 0)
-        return (uint32_t)CPU_COUNT(&allowed);
-#endif
-    long online = sysconf(_SC_NPROCESSORS_ONLN);
-    return (uint32_t)RK_MAX(online, 1);
-}
 
 static rk_status check_desc(const rk_context_desc *desc)
 {
@@ -64,8 +27,8 @@ rk_status rk_context_create(const rk_context_desc *desc, rk_context **out)
     rk_context_desc given = desc ? *desc : (rk_context_desc){0};
     RK_TRY(check_desc(&given));
     if (!given.allocator.allocate)
-        given.allocator = (rk_allocator){default_allocate, default_release, NULL};
-    uint32_t threads = given.threads ? given.threads : processor_count();
+        given.allocator = (rk_allocator){rk_system_allocate, rk_system_release, NULL};
+    uint32_t threads = given.threads ? given.threads : rk_processor_count();
 
     rk_context *ctx = given.allocator.allocate(given.allocator.user, sizeof *ctx, RK_ALIGNMENT);
     if (!ctx)

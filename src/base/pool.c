@@ -1,26 +1,25 @@
 #include "base/pool.h"
 
-#include <pthread.h>
-#include <signal.h>
+#include "base/system.h"
+
 #include <stdatomic.h>
-#include <unistd.h>
 
 /* Builds run many short phases, and waking a thread takes longer than some of them. */
 enum { SPINS_BEFORE_SLEEP = 2000 };
 
 struct rk_pool {
-    pid_t process;     /* after a fork, the child has none of the threads */
+    uint32_t process;  /* after a fork, the child has none of the threads */
     rk_pool *ancestor; /* a pool left by a fork; another thread may still be looking at it */
     atomic_flag in_use;
-    pthread_mutex_t lock;
-    pthread_cond_t work_posted, helpers_done;
+    rk_lock lock;
+    rk_condition work_posted, helpers_done;
     void (*job)(void *, uint32_t);
     void *argument;
     _Atomic uint32_t places; /* for more helpers on this job */
     _Atomic uint32_t helping;
     bool closing;
     uint32_t started;
-    pthread_t threads[];
+    rk_thread threads[];
 };
 
 static void spin_while(const _Atomic uint32_t *count, bool zero)
@@ -34,28 +33,28 @@ static void spin_while(const _Atomic uint32_t *count, bool zero)
     }
 }
 
-static void *help(void *argument)
+static void help(void *argument)
 {
     rk_pool *pool = argument;
     for (;;) {
         spin_while(&pool->places, true);
-        pthread_mutex_lock(&pool->lock);
+        rk_lock_acquire(&pool->lock);
         while (!pool->places && !pool->closing)
-            pthread_cond_wait(&pool->work_posted, &pool->lock);
+            rk_condition_wait(&pool->work_posted, &pool->lock);
         if (pool->closing) {
-            pthread_mutex_unlock(&pool->lock);
-            return NULL;
+            rk_lock_release(&pool->lock);
+            return;
         }
         uint32_t index = pool->places--;
         pool->helping++;
-        pthread_mutex_unlock(&pool->lock);
+        rk_lock_release(&pool->lock);
 
         pool->job(pool->argument, index);
 
-        pthread_mutex_lock(&pool->lock);
+        rk_lock_acquire(&pool->lock);
         if (--pool->helping == 0)
-            pthread_cond_signal(&pool->helpers_done);
-        pthread_mutex_unlock(&pool->lock);
+            rk_condition_wake_all(&pool->helpers_done);
+        rk_lock_release(&pool->lock);
     }
 }
 
@@ -63,37 +62,31 @@ static void *help(void *argument)
 static rk_pool *pool_of_this_process(rk_context *ctx)
 {
     rk_pool *known = ctx->pool;
-    pid_t process = getpid();
+    uint32_t process = rk_process_id();
     if (known && known->process == process)
         return known;
-    rk_pool *pool = rk_allocate(ctx, sizeof *pool + ctx->threads * sizeof(pthread_t));
+    rk_pool *pool = rk_allocate(ctx, sizeof *pool + ctx->threads * sizeof(rk_thread));
     if (!pool)
         return NULL;
     *pool = (rk_pool){.process = process,
                       .ancestor = known,
                       .in_use = ATOMIC_FLAG_INIT,
-                      .lock = PTHREAD_MUTEX_INITIALIZER,
-                      .work_posted = PTHREAD_COND_INITIALIZER,
-                      .helpers_done = PTHREAD_COND_INITIALIZER};
+                      .lock = RK_LOCK_INIT,
+                      .work_posted = RK_CONDITION_INIT,
+                      .helpers_done = RK_CONDITION_INIT};
     if (atomic_compare_exchange_strong(&ctx->pool, &known, pool))
         return pool;
     rk_release(ctx, pool);
     return known;
 }
 
-/* Signals sent to the process are the host's, so its threads should get them. */
 static void start_threads(rk_pool *pool, uint32_t wanted)
 {
-    if (pool->started >= wanted)
-        return;
-    sigset_t all, callers;
-    sigfillset(&all);
-    sigdelset(&all, SIGSEGV);
-    sigdelset(&all, SIGBUS);
-    pthread_sigmask(SIG_SETMASK, &all, &callers);
-    while (pool->started < wanted && pthread_create(&pool->threads[pool->started], NULL, help, pool) == 0)
-        pool->started++;
-    pthread_sigmask(SIG_SETMASK, &callers, NULL);
+    for (; pool->started < wanted; pool->started++) {
+        pool->threads[pool->started] = (rk_thread){.run = help, .argument = pool};
+        if (!rk_thread_start(&pool->threads[pool->started]))
+            return;
+    }
 }
 
 void rk_pool_run(rk_context *ctx, uint32_t count, void (*job)(void *, uint32_t), void *argument)
@@ -104,36 +97,36 @@ void rk_pool_run(rk_context *ctx, uint32_t count, void (*job)(void *, uint32_t),
         return;
     }
     start_threads(pool, count - 1);
-    pthread_mutex_lock(&pool->lock);
+    rk_lock_acquire(&pool->lock);
     pool->job = job;
     pool->argument = argument;
     pool->places = count - 1;
-    pthread_mutex_unlock(&pool->lock);
-    pthread_cond_broadcast(&pool->work_posted);
+    rk_lock_release(&pool->lock);
+    rk_condition_wake_all(&pool->work_posted);
 
     job(argument, 0);
 
-    pthread_mutex_lock(&pool->lock);
+    rk_lock_acquire(&pool->lock);
     pool->places = 0;
-    pthread_mutex_unlock(&pool->lock);
+    rk_lock_release(&pool->lock);
     spin_while(&pool->helping, false);
-    pthread_mutex_lock(&pool->lock);
+    rk_lock_acquire(&pool->lock);
     while (pool->helping)
-        pthread_cond_wait(&pool->helpers_done, &pool->lock);
-    pthread_mutex_unlock(&pool->lock);
+        rk_condition_wait(&pool->helpers_done, &pool->lock);
+    rk_lock_release(&pool->lock);
     atomic_flag_clear(&pool->in_use);
 }
 
 void rk_pool_destroy(rk_context *ctx)
 {
     rk_pool *pool = ctx->pool;
-    if (pool && pool->process == getpid()) {
-        pthread_mutex_lock(&pool->lock);
+    if (pool && pool->process == rk_process_id()) {
+        rk_lock_acquire(&pool->lock);
         pool->closing = true;
-        pthread_mutex_unlock(&pool->lock);
-        pthread_cond_broadcast(&pool->work_posted);
+        rk_lock_release(&pool->lock);
+        rk_condition_wake_all(&pool->work_posted);
         for (uint32_t i = 0; i < pool->started; i++)
-            pthread_join(pool->threads[i], NULL);
+            rk_thread_join(&pool->threads[i]);
     }
     while (pool) {
         rk_pool *ancestor = pool->ancestor;

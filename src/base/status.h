@@ -6,8 +6,15 @@
 
 enum { RK_MESSAGE_SIZE = 512 };
 
+/* Checks a function's arguments as printf's. To MinGW, plain `printf` means one without C99's formats. */
+#ifdef __MINGW32__
+#define RK_PRINTF(text, first) __attribute__((format(gnu_printf, text, first)))
+#else
+#define RK_PRINTF(text, first) __attribute__((format(printf, text, first)))
+#endif
+
 /* Sets the calling thread's message. The arguments may include rk_last_error(), to add to it. */
-__attribute__((format(printf, 1, 2), cold)) void rk_set_error(const char *format, ...);
+RK_PRINTF(1, 2) __attribute__((cold)) void rk_set_error(const char *format, ...);
 
 /* As in: return RK_FAIL(RK_BAD_INDEX, "triangle %u ...", i); */
 #define RK_FAIL(status, ...) (rk_set_error(__VA_ARGS__), (status))

@@ -2,8 +2,8 @@
 
 #include "base/float_mode.h"
 #include "base/pool.h"
+#include "base/system.h"
 
-#include <pthread.h>
 #include <stdatomic.h>
 
 typedef struct {
@@ -14,7 +14,7 @@ typedef struct {
     _Atomic size_t next, finished;
     atomic_flag reporting;
     atomic_bool failed;
-    pthread_mutex_t failure_lock;
+    rk_lock failure_lock;
     size_t failed_index;
     rk_status status;
     char message[RK_MESSAGE_SIZE];
@@ -22,14 +22,14 @@ typedef struct {
 
 static void record_failure(shared_loop *shared, size_t index, rk_status status)
 {
-    pthread_mutex_lock(&shared->failure_lock);
+    rk_lock_acquire(&shared->failure_lock);
     if (!shared->failed || index < shared->failed_index) {
         shared->failed = true;
         shared->failed_index = index;
         shared->status = status;
         memcpy(shared->message, rk_last_error(), RK_MESSAGE_SIZE);
     }
-    pthread_mutex_unlock(&shared->failure_lock);
+    rk_lock_release(&shared->failure_lock);
 }
 
 static rk_status report_finished_task(shared_loop *shared)
@@ -68,7 +68,7 @@ rk_status rk_parallel_for(rk_context *ctx, rk_loop loop, rk_task task, void *arg
                           .task = task,
                           .argument = argument,
                           .reporting = ATOMIC_FLAG_INIT,
-                          .failure_lock = PTHREAD_MUTEX_INITIALIZER};
+                          .failure_lock = RK_LOCK_INIT};
     uint32_t threads = loop.threads ? RK_MIN(loop.threads, ctx->threads) : ctx->threads;
     uint32_t workers = (uint32_t)RK_MIN(threads, loop.count);
     if (workers <= 1)

@@ -18,7 +18,8 @@ typedef struct rk_point_call {
 typedef rk_status rk_query_range(void *call, size_t first, size_t end);
 
 /* points.inl defines these, over a vector header. They take an rk_point_call. */
-rk_query_range rk_answer_points_portable, rk_answer_points_avx2, rk_answer_points_avx512, rk_answer_points_neon;
+rk_query_range rk_answer_points_portable, rk_answer_points_avx2, rk_answer_points_avx512,
+    rk_answer_points_neon;
 
 /* Shares `count` queries among the threads. */
 rk_status rk_share_queries(rk_context *ctx, size_t count, rk_query_range *answer, void *call);

@@ -118,11 +118,13 @@ RK_INLINE uint8x16_t bytes_of_lanes(uint32x4_t lanes)
 
 RK_INLINE void vi_store_chosen(void *to, uint32_t bits, vi v)
 {
-    static const uint32x4_t chosen[16] = {{0}, {0},    {1},    {0, 1},    {2},    {0, 2},    {1, 2},    {0, 1, 2},
-                                          {3}, {0, 3}, {1, 3}, {0, 1, 3}, {2, 3}, {0, 2, 3}, {1, 2, 3}, {0, 1, 2, 3}};
+    static const uint32x4_t chosen[16] = {{0},    {0},       {1},       {0, 1},      {2},    {0, 2},
+                                          {1, 2}, {0, 1, 2}, {3},       {0, 3},      {1, 3}, {0, 1, 3},
+                                          {2, 3}, {0, 2, 3}, {1, 2, 3}, {0, 1, 2, 3}};
     uint8_t *out = to;
     vst1q_u8(out, vqtbl1q_u8(SPLIT(v).bytes[0], bytes_of_lanes(chosen[bits & 15])));
-    vst1q_u8(out + 4 * count_bits(bits & 15), vqtbl1q_u8(SPLIT(v).bytes[1], bytes_of_lanes(chosen[bits >> 4])));
+    vst1q_u8(out + 4 * count_bits(bits & 15),
+             vqtbl1q_u8(SPLIT(v).bytes[1], bytes_of_lanes(chosen[bits >> 4])));
 }
 
 RK_INLINE vf load_rows(const void *first, const void *second)

@@ -9,11 +9,11 @@ enum { LEAST_CAPABILITY = 75 };
 
 rk_status rk_cuda_enter(rk_cuda *cuda)
 {
-    pthread_mutex_lock(&cuda->lock);
+    rk_lock_acquire(&cuda->lock);
     memset(cuda->seen, 0, sizeof cuda->seen);
     rk_status status = RK_CU(cuda, cuCtxPushCurrent_v2, cuda->context);
     if (status != RK_OK)
-        pthread_mutex_unlock(&cuda->lock);
+        rk_lock_release(&cuda->lock);
     return status;
 }
 
@@ -21,7 +21,7 @@ rk_status rk_cuda_leave(rk_cuda *cuda, rk_status status)
 {
     void *popped;
     cuda->driver.cuCtxPopCurrent_v2(&popped);
-    pthread_mutex_unlock(&cuda->lock);
+    rk_lock_release(&cuda->lock);
     return status;
 }
 
@@ -158,7 +158,6 @@ static void detach(rk_cuda *cuda)
     }
     if (cuda->retained)
         cuda->driver.cuDevicePrimaryCtxRelease_v2(cuda->device);
-    pthread_mutex_destroy(&cuda->lock);
     rk_release(cuda->ctx, cuda);
 }
 
@@ -170,7 +169,7 @@ rk_status rk_cuda_attach(rk_context *ctx, const rk_cuda_desc *desc)
     if (!cuda)
         return RK_OUT_OF_MEMORY;
     *cuda = (rk_cuda){.ctx = ctx, .stream = desc->stream};
-    pthread_mutex_init(&cuda->lock, NULL);
+    cuda->lock = (rk_lock)RK_LOCK_INIT;
     ctx->cuda = cuda;
     ctx->detach_cuda = detach;
 

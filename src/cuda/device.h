@@ -3,12 +3,11 @@
 #define RK_CUDA_DEVICE_H
 
 #include "base/context.h"
+#include "base/system.h"
 #include "cuda/driver.h"
 #include "cuda/faults.h"
 #include "cuda/kernels.h"
 #include "raykiln/cuda.h"
-
-#include <pthread.h>
 
 enum { RK_MAX_MODULES = 16, RK_STAGING_SLOTS = 6, RK_SIDE_STREAMS = 2 };
 
@@ -37,7 +36,7 @@ typedef struct rk_allocation {
 typedef struct rk_cuda {
     rk_context *ctx;
     rk_driver driver;
-    pthread_mutex_t lock;
+    rk_lock lock;
     int device;
     bool retained; /* the context is the device's primary one */
     void *context, *stream;

@@ -1,10 +1,16 @@
 #include "cuda/driver.h"
 
-#include <dlfcn.h>
+#include "base/system.h"
+
+#ifdef _WIN32
+#define DRIVER_LIBRARY "nvcuda.dll"
+#else
+#define DRIVER_LIBRARY "libcuda.so.1"
+#endif
 
 static rk_status find_function(void *library, const char *name, void *member)
 {
-    void *function = dlsym(library, name);
+    void *function = rk_find_symbol(library, name);
     if (!function)
         return RK_FAIL(RK_UNSUPPORTED, "the NVIDIA driver is too old: it lacks %s", name);
     memcpy(member, &function, sizeof function);
@@ -13,9 +19,9 @@ static rk_status find_function(void *library, const char *name, void *member)
 
 rk_status rk_driver_open(rk_driver *driver)
 {
-    driver->library = dlopen("libcuda.so.1", RTLD_NOW | RTLD_LOCAL);
+    driver->library = rk_open_system_library(DRIVER_LIBRARY);
     if (!driver->library)
-        return RK_FAIL(RK_UNSUPPORTED, "CUDA needs an NVIDIA GPU and its driver: %s", dlerror());
+        return RK_FAIL(RK_UNSUPPORTED, "CUDA needs an NVIDIA GPU and its driver: %s", rk_last_error());
 #define FIND(name, ...) RK_TRY(find_function(driver->library, #name, (void *)&driver->name));
     RK_DRIVER_FUNCTIONS(FIND)
 #undef FIND

@@ -1,20 +1,9 @@
 #include "scene/file.h"
 
+#include "base/system.h"
+
 #include <errno.h>
-#include <fcntl.h>
-#include <limits.h>
-#include <stdlib.h>
-#include <sys/mman.h>
-#include <sys/stat.h>
 #include <unistd.h>
-
-_Static_assert(RK_PATH_SIZE >= PATH_MAX, "realpath fills rk_output.target");
-
-#ifdef MADV_POPULATE_READ
-enum { POPULATE = MADV_POPULATE_READ };
-#else
-enum { POPULATE = MADV_WILLNEED };
-#endif
 
 enum { NAMES_TO_TRY = 1000 };
 
@@ -25,16 +14,15 @@ static rk_status system_error(const char *action, const char *path)
 
 static rk_status open_regular_file(const char *path, int *descriptor, uint64_t *size)
 {
-    /* Opening a pipe would otherwise wait for a writer. */
-    *descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    *descriptor = rk_open_descriptor(path, RK_FILE_READ);
     if (*descriptor < 0)
         return system_error("open", path);
-    struct stat about;
-    if (fstat(*descriptor, &about) != 0 || !S_ISREG(about.st_mode)) {
+    rk_file_facts about;
+    if (!rk_describe_descriptor(*descriptor, &about) || about.kind != RK_FILE_REGULAR) {
         close(*descriptor);
         return RK_FAIL(RK_IO_ERROR, "cannot open %s: it is not a regular file", path);
     }
-    *size = (uint64_t)about.st_size;
+    *size = about.size;
     return RK_OK;
 }
 
@@ -43,32 +31,12 @@ rk_status rk_map_file(const char *path, rk_buffer *out)
     int descriptor;
     uint64_t size;
     RK_TRY(open_regular_file(path, &descriptor, &size));
-    void *data = size ? mmap(NULL, size, PROT_READ, MAP_SHARED, descriptor, 0) : NULL;
-    rk_status status = data == MAP_FAILED ? system_error("map", path) : RK_OK;
+    void *data = size ? rk_map_descriptor(descriptor, size) : NULL;
+    rk_status status = size && !data ? system_error("map", path) : RK_OK;
     close(descriptor);
     if (status == RK_OK)
         *out = (rk_buffer){data, size};
     return status;
-}
-
-void rk_unmap_file(rk_buffer mapping)
-{
-    if (mapping.data)
-        munmap(mapping.data, mapping.size);
-}
-
-void rk_populate_pages(const void *start, uint64_t size)
-{
-    uint64_t into_page = (uintptr_t)start % (uint64_t)sysconf(_SC_PAGESIZE);
-    madvise((char *)start - into_page, size + into_page, POPULATE);
-}
-
-void rk_drop_pages(const void *start, uint64_t size)
-{
-    uint64_t page = (uint64_t)sysconf(_SC_PAGESIZE);
-    uint64_t first = rk_align_up((uintptr_t)start, page), end = ((uintptr_t)start + size) & ~(page - 1);
-    if (first < end)
-        madvise((void *)first, end - first, MADV_DONTNEED);
 }
 
 /* Shortens the buffer if the file has shrunk. */
@@ -102,18 +70,26 @@ rk_status rk_read_file(rk_context *ctx, const char *path, uint64_t limit, rk_buf
     return status;
 }
 
+static FILE *open_stream(const char *path, rk_file_use use)
+{
+    int descriptor = rk_open_descriptor(path, use);
+    FILE *stream = descriptor < 0 ? NULL : fdopen(descriptor, "wb");
+    if (descriptor >= 0 && !stream)
+        close(descriptor);
+    return stream;
+}
+
 /* In the target's folder, since a rename cannot leave its file system. */
 static FILE *create_temporary(rk_output *output)
 {
-    const char *slash = strrchr(output->target, '/');
-    int folder_length = slash ? (int)(slash + 1 - output->target) : 0;
+    int folder_length = rk_folder_length(output->target);
     for (int attempt = 0; attempt < NAMES_TO_TRY; attempt++) {
-        if (snprintf(output->temporary, RK_PATH_SIZE, "%.*s.raykiln-%ld-%d.tmp", folder_length,
-                     output->target, (long)getpid(), attempt) >= RK_PATH_SIZE) {
+        if (snprintf(output->temporary, RK_PATH_SIZE, "%.*s.raykiln-%u-%d.tmp", folder_length, output->target,
+                     rk_process_id(), attempt) >= RK_PATH_SIZE) {
             errno = ENAMETOOLONG;
             return NULL;
         }
-        FILE *stream = fopen(output->temporary, "wbxe");
+        FILE *stream = open_stream(output->temporary, RK_FILE_CREATE);
         if (stream || errno != EEXIST)
             return stream;
     }
@@ -124,23 +100,25 @@ rk_status rk_output_begin(rk_output *output, const char *path)
 {
     output->path = path;
     output->temporary[0] = 0;
-    struct stat old;
-    bool exists = stat(path, &old) == 0;
+    rk_file_facts old;
+    bool exists = rk_describe_path(path, &old);
+    if (exists && old.kind == RK_FILE_FOLDER)
+        return RK_FAIL(RK_IO_ERROR, "cannot write %s: %s", path, strerror(EISDIR));
     if (!exists && errno != ENOENT)
         return system_error("write", path);
-    if (exists && !S_ISREG(old.st_mode)) {
-        output->stream = fopen(path, "wbe");
+    if (exists && old.kind != RK_FILE_REGULAR) {
+        output->stream = open_stream(path, RK_FILE_WRITE);
         return output->stream ? RK_OK : system_error("write", path);
     }
     if (!exists)
         snprintf(output->target, RK_PATH_SIZE, "%s", path);
-    else if (access(path, W_OK) != 0 || !realpath(path, output->target))
+    else if (!rk_may_write(path) || !rk_resolve_path(path, output->target))
         return system_error("write", path);
     output->stream = create_temporary(output);
     if (!output->stream)
         return system_error("write", path);
     if (exists)
-        fchmod(fileno(output->stream), old.st_mode & 0777);
+        rk_set_permissions(fileno(output->stream), old.permissions);
     return RK_OK;
 }
 
@@ -148,9 +126,10 @@ rk_status rk_output_commit(rk_output *output)
 {
     bool renames = output->temporary[0] != 0;
     bool written = fflush(output->stream) == 0 && !ferror(output->stream) &&
-                   (!renames || fsync(fileno(output->stream)) == 0);
+                   (!renames || rk_flush_to_disk(fileno(output->stream)));
     if (written) {
-        written = fclose(output->stream) == 0 && (!renames || rename(output->temporary, output->target) == 0);
+        written =
+            fclose(output->stream) == 0 && (!renames || rk_replace_file(output->temporary, output->target));
         output->stream = NULL;
     }
     if (written)
@@ -166,7 +145,7 @@ void rk_output_abandon(rk_output *output)
         fclose(output->stream);
     output->stream = NULL;
     if (output->temporary[0])
-        remove(output->temporary);
+        rk_remove_file(output->temporary);
 }
 
 rk_status rk_write_file(const char *path, const void *data, uint64_t size)

@@ -3,20 +3,12 @@
 #define RK_SCENE_FILE_H
 
 #include "base/context.h"
+#include "base/files.h"
 
 #include <stdio.h>
 
-enum { RK_PATH_SIZE = 4096 };
-
-/* Maps a regular file for reading. An empty one gives NULL and 0. */
+/* Maps a regular file for reading, until rk_unmap_file. An empty one gives NULL and 0. */
 rk_status rk_map_file(const char *path, rk_buffer *out);
-void rk_unmap_file(rk_buffer mapping);
-
-/* Asks for the pages of part of a mapping at once, in place of a fault for every few. */
-void rk_populate_pages(const void *start, uint64_t size);
-
-/* Lets go of the whole pages in part of a mapping. They come back if they are read again. */
-void rk_drop_pages(const void *start, uint64_t size);
 
 /* Reads up to `limit` bytes of a regular file into memory from rk_allocate. */
 rk_status rk_read_file(rk_context *ctx, const char *path, uint64_t limit, rk_buffer *out);

@@ -1,7 +1,5 @@
 #include "inspect.h"
 
-#include <sys/mman.h>
-
 static const float flat[9] = {0, 0, 0, 4, 0, 0, 0, 4, 0};
 
 static rk_status geometry_refused(rk_geometry geometry)

@@ -2,7 +2,6 @@
 #include "support/stored.h"
 
 #include <string.h>
-#include <sys/mman.h>
 
 static test_world built_world(rk_context *ctx, uint32_t build_flags)
 {

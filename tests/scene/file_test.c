@@ -4,7 +4,6 @@
 
 #include <signal.h>
 #include <stdio.h>
-#include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -86,6 +85,9 @@ TEST(an_open_scene_outlasts_a_save_over_its_file_and_a_copy_outlasts_anything)
 
 TEST(a_save_that_runs_out_of_room_leaves_the_old_file_and_nothing_else)
 {
+#ifdef _WIN32
+    skip();
+#else
     test_folder folder = make_folder();
     save_stack(CONTEXT, 1, 0, folder.file);
     struct rlimit old_limit;
@@ -100,10 +102,14 @@ TEST(a_save_that_runs_out_of_room_leaves_the_old_file_and_nothing_else)
         rk_scene_close(scene);
     }
     remove_folder(&folder);
+#endif
 }
 
 TEST(a_save_follows_a_link_and_keeps_the_files_permissions)
 {
+#ifdef _WIN32
+    skip();
+#else
     test_folder folder = make_folder();
     char link[sizeof folder.file];
     snprintf(link, sizeof link, "%s/link", folder.path);
@@ -115,6 +121,7 @@ TEST(a_save_follows_a_link_and_keeps_the_files_permissions)
           (about.st_mode & 0777) == 0640);
     CHECK(unlink(link) == 0);
     remove_folder(&folder);
+#endif
 }
 
 TEST(a_path_that_is_not_a_scene_file_is_named_with_the_cause)

@@ -2,18 +2,20 @@
 #ifndef TESTS_SUPPORT_CHECK_H
 #define TESTS_SUPPORT_CHECK_H
 
+#include "base/status.h"
+#include "support/posix.h"
+
 #include <setjmp.h>
 #include <stdarg.h>
 #include <stddef.h>
 #include <stdint.h>
-#include <stdlib.h>
+#include <string.h>
 
 #include <cmocka.h>
 #include <raykiln.h>
 
 /* Ends the test. Unlike cmocka's own failure, the static analyser knows that it does. */
-_Noreturn __attribute__((format(printf, 3, 4))) void fail_at(const char *file, int line, const char *format,
-                                                             ...);
+_Noreturn RK_PRINTF(3, 4) void fail_at(const char *file, int line, const char *format, ...);
 #define FAIL(...) fail_at(__FILE__, __LINE__, __VA_ARGS__)
 #define CHECK(condition) ((condition) ? (void)0 : FAIL("%s is false", #condition))
 

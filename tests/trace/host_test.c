@@ -3,7 +3,6 @@
 #include "trace/fixtures.h"
 
 #include <pthread.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 enum { RAYS = 40000 };
@@ -179,6 +178,9 @@ TEST(a_long_trace_can_be_cancelled)
 
 TEST(a_forked_child_builds_and_traces_with_its_parents_context)
 {
+#ifdef _WIN32
+    skip();
+#else
     rk_context *ctx = new_context((rk_context_desc){.threads = 2});
     check_trace(ctx);
     pid_t child = fork();
@@ -194,6 +196,7 @@ TEST(a_forked_child_builds_and_traces_with_its_parents_context)
     CHECK(waitpid(child, &status, 0) == child && status == 0);
     check_trace(ctx);
     rk_context_destroy(ctx);
+#endif
 }
 
 TEST(the_callers_floating_point_mode_changes_nothing_and_is_kept)
@@ -225,7 +228,7 @@ static void *run_call_and_mark_stack(void *argument)
 
 TEST(a_trace_needs_under_32_kb_of_stack)
 {
-#ifdef RK_SANITIZED
+#if defined(RK_SANITIZED) || defined(_WIN32)
     skip();
 #endif
     enum { STACK = 1 << 18 };
