@@ -5,6 +5,7 @@ SCENES ?= ../shared/scenes
 PEERS ?= $(BUILD)/peers
 CMAKE_FLAGS ?=
 BENCH_FLAGS ?=
+FUZZ_SECONDS ?= 600
 
 BUNNY := /usr/share/glmark2/models/bunny.obj
 VENV := $(abspath $(BUILD))/venv
@@ -15,10 +16,14 @@ CONFIGURE = cmake -S . -G Ninja --log-level=WARNING -DRAYKILN_PEERS=$(abspath $(
 	-DRAYKILN_SCENES=$(abspath $(SCENES)) $(CMAKE_FLAGS)
 CONFIGURE_TESTS = $(CONFIGURE) -DRAYKILN_PYTHON=ON -DPython3_EXECUTABLE=$(VENV)/bin/python --no-warn-unused-cli
 CTEST = ctest --output-on-failure --no-tests=error --parallel $(JOBS)
+ONLY = --tests-regex "^($$(echo $(1) | tr ' ' '|'))$$"
+WITH_FUZZERS := -DCMAKE_C_COMPILER=clang -DRAYKILN_FUZZ=ON -DRAYKILN_SANITIZE=address,undefined
+THREAD_TESTS := faults_pool_test trace_host_test build_tree_test build_call_test build_update_test \
+	scene_create_test scene_parts_test codec_scene_test lifecycle_serialize_test
 
 UNPACKED_SCENES := $(patsubst $(SCENES)/%.xz,$(BUILD)/scenes/%,$(wildcard $(SCENES)/*.xz))
 
-.PHONY: all demo test test-gpu test-sanitized test-arm test-windows lint bench clean test-tools embree
+.PHONY: all demo test test-gpu test-sanitized test-threads test-arm test-windows fuzz coverage lint bench clean test-tools embree
 .DELETE_ON_ERROR:
 .NOTPARALLEL:
 
@@ -46,6 +51,24 @@ test-sanitized: test-tools
 	@$(CONFIGURE_TESTS) -B $(BUILD)/sanitized -DRAYKILN_SANITIZE=address,undefined
 	@cmake --build $(BUILD)/sanitized --target all test_programs
 	$(CTEST) --test-dir $(BUILD)/sanitized
+
+test-threads: test-tools
+	@$(CONFIGURE_TESTS) -B $(BUILD)/threads -DRAYKILN_SANITIZE=thread -DRAYKILN_CUDA=OFF
+	@cmake --build $(BUILD)/threads --target $(THREAD_TESTS)
+	TSAN_OPTIONS=die_after_fork=0 $(CTEST) --test-dir $(BUILD)/threads $(call ONLY,$(THREAD_TESTS))
+
+# Each fuzzer runs for FUZZ_SECONDS, and keeps its corpus for the next time.
+fuzz: test-tools
+	@scripts/install-packages clang
+	@$(CONFIGURE_TESTS) -B $(BUILD)/fuzz $(WITH_FUZZERS) -DRAYKILN_FUZZ_SECONDS=$(FUZZ_SECONDS) -DRAYKILN_CUDA=OFF
+	@cmake --build $(BUILD)/fuzz --target fuzzers
+	$(CTEST) --test-dir $(BUILD)/fuzz --tests-regex ^fuzz_
+
+coverage: test-tools
+	@scripts/install-packages clang
+	@$(CONFIGURE_TESTS) -B $(BUILD)/coverage -DCMAKE_C_COMPILER=clang -DCMAKE_BUILD_TYPE=None -DRAYKILN_CUDA=OFF \
+		"-DCMAKE_C_FLAGS=-O1 -DRK_SANITIZED -fprofile-instr-generate -fcoverage-mapping"
+	scripts/coverage $(BUILD)/coverage $(JOBS)
 
 # Builds for another platform, runs the tests under its emulator, and compares its results with this machine's.
 test-arm: TRIPLET := aarch64-linux-gnu

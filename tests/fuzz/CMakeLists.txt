@@ -1,8 +1,8 @@
 # libFuzzer targets, build/tests/fuzz_NAME. Configure with Clang, -DRAYKILN_FUZZ=ON and
-# -DRAYKILN_SANITIZE=address,undefined. CTest gives each a short seeded run; for a long one:
-#   build/tests/fuzz_obj -max_total_time=600 build/tests/fuzz/corpus/obj tests/fuzz/seeds/obj
+# -DRAYKILN_SANITIZE=address,undefined, as `make fuzz` does.
 
 option(RAYKILN_FUZZ "Build the libFuzzer targets; needs Clang" OFF)
+set(RAYKILN_FUZZ_SECONDS 0 CACHE STRING "How long CTest runs each fuzzer; 0 for a short seeded run")
 
 add_library(reader_harness STATIC EXCLUDE_FROM_ALL readers.c)
 target_link_libraries(reader_harness PUBLIC raykiln_import)
@@ -13,32 +13,43 @@ endif()
 
 add_custom_target(fuzzers)
 
-# Makes fuzz_NAME from a source and libraries. Its seeds are in seeds/NAME.
+# Makes fuzz_NAME from a source and libraries. Its seeds are in seeds/NAME, or it writes them to its corpus.
 # Without RAYKILN_FUZZ it is only an object that nothing builds, which gives clang-tidy its flags.
-function(raykiln_add_fuzzer name source)
-  if(NOT RAYKILN_FUZZ)
+function(raykiln_add_fuzzer name runs source)
+  set(corpus ${CMAKE_CURRENT_BINARY_DIR}/corpus/${name})
+  if(RAYKILN_FUZZ)
+    add_executable(fuzz_${name} EXCLUDE_FROM_ALL ${source})
+    target_link_options(fuzz_${name} PRIVATE -fsanitize=fuzzer)
+    add_dependencies(fuzzers fuzz_${name})
+    file(MAKE_DIRECTORY ${corpus})
+    file(GLOB seeds LIST_DIRECTORIES true seeds/${name})
+    set(length -seed=1 -runs=${runs})
+    if(RAYKILN_FUZZ_SECONDS)
+      set(length -max_total_time=${RAYKILN_FUZZ_SECONDS})
+    endif()
+    add_test(NAME fuzz_${name} COMMAND fuzz_${name} ${length} -timeout=60 ${corpus} ${seeds})
+  else()
     add_library(fuzz_${name} OBJECT EXCLUDE_FROM_ALL ${source})
-    target_link_libraries(fuzz_${name} PRIVATE ${ARGN})
-    return()
   endif()
-  add_executable(fuzz_${name} EXCLUDE_FROM_ALL ${source})
-  target_link_libraries(fuzz_${name} PRIVATE ${ARGN} -fsanitize=fuzzer)
-  add_dependencies(fuzzers fuzz_${name})
-  file(MAKE_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/corpus/${name})
-  add_test(NAME fuzz_${name} COMMAND fuzz_${name} -seed=1 -runs=10000 ${CMAKE_CURRENT_BINARY_DIR}/corpus/${name}
-                                     ${CMAKE_CURRENT_SOURCE_DIR}/seeds/${name})
+  target_compile_definitions(fuzz_${name} PRIVATE CORPUS="${corpus}")
+  target_link_libraries(fuzz_${name} PRIVATE ${ARGN})
 endfunction()
 
 foreach(format obj mtl ply stl off gltf csv npy)
-  raykiln_add_fuzzer(${format} reader_fuzz.c reader_harness)
+  raykiln_add_fuzzer(${format} 10000 reader_fuzz.c reader_harness)
   target_compile_definitions(fuzz_${format} PRIVATE FUZZED_PATH="${CMAKE_CURRENT_SOURCE_DIR}/seeds/${format}/fuzzed.${format}")
 endforeach()
-raykiln_add_fuzzer(compressed compressed_fuzz.c test_support)
+raykiln_add_fuzzer(compressed 10000 compressed_fuzz.c test_support)
+raykiln_add_fuzzer(structure 3000 structure_fuzz.c test_support)
+raykiln_add_fuzzer(scene 3000 scene_fuzz.c test_support)
+raykiln_add_fuzzer(build 100 build_fuzz.c trace_test_helpers)
 
 if(RAYKILN_FUZZ)
-  target_compile_options(raykiln_import PRIVATE -fsanitize=fuzzer-no-link)
-  file(GLOB codec_sources ${PROJECT_SOURCE_DIR}/src/codec/*.c)
-  set_property(SOURCE ${codec_sources} TARGET_DIRECTORY raykiln_objects APPEND PROPERTY COMPILE_OPTIONS
+  # Coverage of the traversals would cost more time than its guidance is worth.
+  file(GLOB guided_sources ${PROJECT_SOURCE_DIR}/src/*/*.c)
+  list(FILTER guided_sources INCLUDE REGEX "/src/(build|codec|lifecycle|scene)/[^/]*$")
+  set_property(SOURCE ${guided_sources} TARGET_DIRECTORY raykiln_objects APPEND PROPERTY COMPILE_OPTIONS
                -fsanitize=fuzzer-no-link)
+  target_compile_options(raykiln_import PRIVATE -fsanitize=fuzzer-no-link)
   add_dependencies(test_programs fuzzers)
 endif()

@@ -231,23 +231,6 @@ TEST(any_changed_bit_of_a_file_is_noticed)
     free_sample(&s);
 }
 
-static void use_every_part(rk_context *ctx, const rk_scene *scene, const test_world *world)
-{
-    rk_scene_info info = info_of(scene);
-    for (uint32_t m = 0; m < info.mesh_count; m++) {
-        rk_loaded_blas loaded;
-        CHECK(strlen(mesh_info_of(scene, m).name) < info.directory_bytes);
-        if (rk_scene_load_blas(scene, m, NULL, 0, RK_OPEN_COPY, &loaded) == RK_OK)
-            CHECK_OK(rk_get_statistics(ctx, loaded.blas, &(rk_statistics){0}));
-        rk_scene_release_blas(scene, &loaded);
-    }
-    if (!rk_scene_root(scene))
-        return;
-    for (uint32_t i = 0; i < info.instance_count; i++)
-        CHECK_OK(rk_scene_get_placement(scene, i, &(rk_placement){0}));
-    exercise_structure(ctx, rk_scene_root(scene), world);
-}
-
 TEST(a_changed_byte_with_new_checksums_is_refused_or_safe)
 {
     sample s = make_sample(CONTEXT);
@@ -256,12 +239,12 @@ TEST(a_changed_byte_with_new_checksums_is_refused_or_safe)
     for (uint64_t at = 0; at < s.file.size; at++) {
         uint8_t *byte = (uint8_t *)memcpy(s.file.data, s.scene->data, s.file.size) + at;
         *byte ^= at % 3 ? 1u << random_below(&random, 8) : 1 + random_below(&random, 255);
-        reseal_scene(CONTEXT, s.file, s.scene);
+        reseal_scene(CONTEXT, s.file);
         for (uint32_t flags = 0; flags <= RK_OPEN_DIRECTORY; flags += RK_OPEN_DIRECTORY) {
             rk_scene *scene;
             if (rk_scene_open_memory(CONTEXT, s.file.data, s.file.size, flags, &scene) != RK_OK)
                 continue;
-            use_every_part(CONTEXT, scene, &s.world);
+            exercise_scene(CONTEXT, scene, &s.world);
             rk_scene_close(scene);
             accepted += !flags;
         }
@@ -279,7 +262,7 @@ TEST(an_entry_that_is_not_the_offset_of_a_blas_of_the_file_is_refused)
         0, 1, table[0] + 256, table[0] - 1, table[1], (uintptr_t)mesh_info_of(s.scene, 0).blas};
     for (size_t i = 0; i < RK_COUNT_OF(wrong); i++) {
         table[0] = wrong[i];
-        reseal_scene(CONTEXT, s.file, s.scene);
+        reseal_scene(CONTEXT, s.file);
         CHECK_FAILS(try_to_open(CONTEXT, s.file, 0), RK_CORRUPT, "at byte ");
     }
     free_sample(&s);

@@ -1,8 +1,10 @@
 #include "support/stored.h"
 
 #include "lifecycle/blocks.h"
+#include "lifecycle/verify.h"
 #include "scene/scene.h"
 #include "support/oracle.h"
+#include "support/packed.h"
 
 #include <stdio.h>
 
@@ -97,22 +99,39 @@ void reseal_structure(rk_context *ctx, void *serialized, uint64_t size)
             rk_hash_header(ctx, accel) + rk_hash_blocks(ctx, accel, RK_ROOT_AT, accel->size, NULL);
 }
 
-void reseal_scene(rk_context *ctx, rk_buffer file, const rk_scene *original)
+static void reseal_directory(rk_context *ctx, rk_buffer file)
 {
-    char *bytes = file.data;
     rk_scene_header *header = file.data;
-    const rk_directory *directory = &original->directory;
-    for (const rk_scene_entry *old = directory->entries; old <= rk_tlas_entry(directory); old++) {
-        reseal_structure(ctx, bytes + old->at, old->stored_size);
-        rk_scene_entry *entry = (rk_scene_entry *)(bytes + ((const char *)old - original->data));
-        const rk_accel *accel = (const rk_accel *)(bytes + rk_structure_offset(old));
-        entry->checksum = accel->checksum;
-        if (old == rk_tlas_entry(directory) && accel->table_count == old->table_count &&
-            accel->blas_table_at == original->root->blas_table_at)
-            header->table_checksum = rk_table_checksum(ctx, accel);
-    }
     if (header->directory_size >= sizeof *header && header->directory_size <= file.size)
         header->checksum = rk_directory_checksum(ctx, header);
+}
+
+static void reseal_entry(rk_context *ctx, rk_scene_header *header, rk_scene_entry *entry)
+{
+    void *stored = (char *)header + entry->at;
+    if (entry->form != RK_FORM_PLAIN) {
+        reseal_stream(stored, entry->stored_size);
+    } else if (rk_verify_headers((rk_serialized){stored, entry->stored_size, 0}) == RK_OK) {
+        reseal_structure(ctx, stored, entry->stored_size);
+        const rk_accel *accel = rk_payload(stored);
+        entry->checksum = accel->checksum;
+        if (accel->kind == RK_KIND_INSTANCES)
+            header->table_checksum = rk_table_checksum(ctx, accel);
+    }
+}
+
+void reseal_scene(rk_context *ctx, rk_buffer file)
+{
+    rk_directory directory;
+    if (file.size < sizeof(rk_scene_header))
+        return;
+    reseal_directory(ctx, file);
+    if (rk_read_directory(ctx, file.data, file.size, &directory) != RK_OK ||
+        directory.header->file_size > file.size)
+        return;
+    for (const rk_scene_entry *entry = directory.entries; entry <= rk_tlas_entry(&directory); entry++)
+        reseal_entry(ctx, file.data, (rk_scene_entry *)entry);
+    reseal_directory(ctx, file);
 }
 
 void describe_world(const test_world *world, uint32_t build_flags, described_world *out)
@@ -205,6 +224,18 @@ static void check_traced(rk_status status)
     CHECK(status == RK_OK || status == RK_BAD_RAY);
 }
 
+static void query_points(rk_context *ctx, const rk_accel *root, const rk_ray *rays)
+{
+    const float *point = rays[RAY_COUNT - 1].origin;
+    rk_nearest nearest;
+    rk_overlap overlaps[2];
+    uint32_t total;
+    check_traced(rk_closest_points(ctx, root, point, &nearest, 1, &(rk_point_options){.with_sign = true}));
+    check_indices(root, &(rk_hit){0, 0, 0, nearest.primitive, nearest.geometry, nearest.instance});
+    rk_region_sphere region = {{point[0], point[1], point[2]}, 2};
+    check_traced(rk_overlap_spheres(ctx, root, &region, overlaps, &total, 1, 2, NULL));
+}
+
 void exercise_structure(rk_context *ctx, const rk_accel *root, const test_world *world)
 {
     enum { LARGEST_DECODED_SIZE = 1 << 20 };
@@ -222,10 +253,32 @@ void exercise_structure(rk_context *ctx, const rk_accel *root, const test_world 
     for (int i = 0; i < RAY_COUNT; i++)
         check_indices(root, &hits[i]);
 
+    query_points(ctx, root, rays);
+
     rk_statistics statistics;
     size_t box_count;
     CHECK_OK(rk_get_statistics(ctx, root, &statistics));
     CHECK_OK(rk_get_tree_boxes(ctx, root, 2, NULL, 0, &box_count));
     if (postbuild_size(ctx, RK_POSTBUILD_TOOLS, root) <= LARGEST_DECODED_SIZE)
         free(copy_in_mode(ctx, root, RK_COPY_DECODE_FOR_TOOLS).data);
+}
+
+void exercise_scene(rk_context *ctx, const rk_scene *scene, const test_world *world)
+{
+    rk_scene_info info;
+    CHECK_OK(rk_scene_get_info(scene, &info));
+    for (uint32_t m = 0; m < info.mesh_count; m++) {
+        rk_loaded_blas loaded;
+        rk_mesh_info mesh;
+        CHECK_OK(rk_scene_get_mesh(scene, m, &mesh));
+        CHECK(strlen(mesh.name) < info.directory_bytes);
+        if (rk_scene_load_blas(scene, m, NULL, 0, RK_OPEN_COPY, &loaded) == RK_OK)
+            CHECK_OK(rk_get_statistics(ctx, loaded.blas, &(rk_statistics){0}));
+        rk_scene_release_blas(scene, &loaded);
+    }
+    if (!rk_scene_root(scene))
+        return;
+    for (uint32_t i = 0; i < info.instance_count; i++)
+        CHECK_OK(rk_scene_get_placement(scene, i, &(rk_placement){0}));
+    exercise_structure(ctx, rk_scene_root(scene), world);
 }

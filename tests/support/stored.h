@@ -27,7 +27,7 @@ void check_same_scene_bytes(const rk_scene *a, const rk_scene *b);
 
 /* Recompute the checksums after a change, where the sizes still allow it. */
 void reseal_structure(rk_context *ctx, void *serialized, uint64_t size);
-void reseal_scene(rk_context *ctx, rk_buffer file, const rk_scene *original);
+void reseal_scene(rk_context *ctx, rk_buffer file);
 
 /* Meshes are named "mesh 0" and so on. */
 typedef struct {
@@ -48,5 +48,8 @@ void check_hits_of_world(rk_context *ctx, const rk_accel *root, const test_world
 /* Traces, decodes and measures a structure that may be damaged, for the sanitizers to watch. Fails if a hit's
  * indices are out of range. */
 void exercise_structure(rk_context *ctx, const rk_accel *root, const test_world *world);
+
+/* The same for every part of a scene. */
+void exercise_scene(rk_context *ctx, const rk_scene *scene, const test_world *world);
 
 #endif
