@@ -35,9 +35,7 @@ CORNERS = "0 0 0\n1 0 0\n0 1 0\n"
 FILES = {
     "vertices.ply": PLY.format("ascii", CLAIM, 1) + CORNERS,
     "faces.ply": PLY.format("ascii", 3, CLAIM) + CORNERS + "3 0 1 2\n",
-    "corners.ply": PLY.format("binary_little_endian", 3, 1).encode()
-    + bytes(36)
-    + struct.pack("<I", CLAIM),
+    "corners.ply": PLY.format("binary_little_endian", 3, 1).encode() + bytes(36) + struct.pack("<I", CLAIM),
     "vertices.off": f"OFF\n{CLAIM} 1 0\n{CORNERS}",
     "faces.off": f"OFF\n3 {CLAIM} 0\n{CORNERS}3 0 1 2\n",
     "corners.off": f"OFF\n3 1 0\n{CORNERS}{CLAIM} 0 1 2\n",
@@ -56,9 +54,7 @@ def cap_memory():
 @pytest.mark.parametrize("name", FILES)
 def test_a_false_claim_is_refused_for_what_it_is_and_not_for_want_of_memory(name):
     version = [PROGRAM, "--version"]
-    if subprocess.run(
-        version, capture_output=True, preexec_fn=cap_memory, check=False
-    ).returncode:
+    if subprocess.run(version, capture_output=True, preexec_fn=cap_memory, check=False).returncode:
         pytest.skip("a sanitized build cannot start under the cap")
     write(name, FILES[name])
     if name.endswith(".npy"):

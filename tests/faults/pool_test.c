@@ -61,7 +61,7 @@ static rk_status pack_and_unpack(rk_context *ctx, rk_buffer out)
     for (uint64_t i = 0; i < BATCH; i++)
         items[i] = (rk_decompress_item){{(char *)out.data + i * share, share}, packed, size};
     RK_TRY(rk_decompress(ctx, items[0].destination, packed, size));
-    return rk_decompress_batch(ctx, items, BATCH, NULL);
+    return rk_decompress_batch(ctx, items, BATCH, (uint32_t[BATCH]){0});
 }
 
 static rk_status trace(rk_context *ctx, rk_buffer out)

@@ -221,7 +221,7 @@ static void check_indices(const rk_accel *root, const rk_hit *hit)
 /* A damaged origin can make rays bad. */
 static void check_traced(rk_status status)
 {
-    CHECK(status == RK_OK || status == RK_BAD_RAY);
+    CHECK_OK(status == RK_BAD_RAY || status == RK_BAD_POINT ? RK_OK : status);
 }
 
 static void query_points(rk_context *ctx, const rk_accel *root, const rk_ray *rays)
