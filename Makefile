@@ -3,6 +3,7 @@
 BUILD ?= build
 SCENES ?= ../shared/scenes
 PEERS ?= $(BUILD)/peers
+PREFIX ?= /usr/local
 CMAKE_FLAGS ?=
 BENCH_FLAGS ?=
 FUZZ_SECONDS ?= 600
@@ -24,6 +25,7 @@ THREAD_TESTS := faults_pool_test trace_host_test build_tree_test build_call_test
 UNPACKED_SCENES := $(patsubst $(SCENES)/%.xz,$(BUILD)/scenes/%,$(wildcard $(SCENES)/*.xz))
 
 .PHONY: all demo test test-gpu test-sanitized test-threads test-arm test-windows fuzz coverage lint bench clean test-tools embree
+.PHONY: install deb wheel test-install bench-python
 .DELETE_ON_ERROR:
 .NOTPARALLEL:
 
@@ -37,6 +39,18 @@ demo: all
 	$(BUILD)/raykiln bake $(BUNNY) -o $(BUILD)/bunny.rks
 	$(BUILD)/raykiln render $(BUILD)/bunny.rks -o $(BUILD)/bunny.png
 
+install: all
+	cmake --install $(BUILD) --prefix $(PREFIX)
+
+deb: all
+	@scripts/install-packages deb
+	cd $(BUILD) && cpack
+
+wheel:
+	@scripts/install-packages build python
+	@scripts/install-python-tools $(VENV) scripts/requirements-wheel.txt
+	$(VENV)/bin/python -m build --outdir $(BUILD)/dist
+
 test: test-tools
 	@$(CONFIGURE_TESTS) -B $(BUILD)
 	@cmake --build $(BUILD) --target all test_programs
@@ -46,6 +60,10 @@ test-gpu: test-tools
 	@$(CONFIGURE) -B $(BUILD)
 	@cmake --build $(BUILD) --target all gpu_test_programs
 	$(CTEST) --test-dir $(BUILD) --label-regex gpu
+
+# Builds the library several times over. The installs from git take what is committed.
+test-install: test-tools deb wheel
+	RAYKILN_BUILD=$(abspath $(BUILD)) $(VENV)/bin/python -B -m pytest -p no:cacheprovider tests/install
 
 test-sanitized: test-tools
 	@$(CONFIGURE_TESTS) -B $(BUILD)/sanitized -DRAYKILN_SANITIZE=address,undefined
@@ -98,11 +116,17 @@ bench: embree $(UNPACKED_SCENES)
 	@cmake --build $(BUILD) --target bench
 	$(BUILD)/raykiln-bench $(BENCH_FLAGS) $(or $(UNPACKED_SCENES),$(BUNNY))
 
+bench-python: test-tools $(UNPACKED_SCENES)
+	@scripts/install-python-tools $(VENV) scripts/requirements-bench.txt
+	@$(CONFIGURE_TESTS) -B $(BUILD)
+	@cmake --build $(BUILD) --target raykiln_python
+	PYTHONPATH=$(BUILD)/python $(VENV)/bin/python bench/python/against_peers.py $(or $(UNPACKED_SCENES),$(BUNNY))
+
 clean:
 	rm -rf $(BUILD)
 
 test-tools:
-	@scripts/install-packages build demo test
+	@scripts/install-packages build demo python test
 	@scripts/install-python-tools $(VENV) scripts/requirements-test.txt
 	@scripts/fetch-peer $(PEERS) mesa-lavapipe || echo "The tests that need lavapipe will be skipped."
 

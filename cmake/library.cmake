@@ -42,5 +42,6 @@ set_target_properties(raykiln PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION ${
 foreach(library raykiln raykiln_static)
   set_target_properties(${library} PROPERTIES OUTPUT_NAME raykiln)
   target_include_directories(${library} PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
-  target_link_libraries(${library} PUBLIC Threads::Threads ${ZSTD_LIBRARY} m)
+  target_link_libraries(${library} PUBLIC Threads::Threads m
+                        PRIVATE $<BUILD_INTERFACE:${ZSTD_LIBRARY}> $<INSTALL_INTERFACE:zstd>)
 endforeach()

@@ -12,7 +12,7 @@ target_link_libraries(raykiln_import PUBLIC raykiln_static PkgConfig::jansson ${
 
 # Only assimp's headers are needed here. The library that matches them is opened when a file calls for it.
 pkg_check_modules(assimp QUIET assimp)
-if(assimp_FOUND AND CMAKE_SYSTEM_NAME STREQUAL "Linux")
+if(RAYKILN_ASSIMP AND assimp_FOUND AND CMAKE_SYSTEM_NAME STREQUAL "Linux")
   string(REGEX MATCH "^[0-9]+" assimp_major ${assimp_VERSION})
   target_sources(raykiln_import PRIVATE assimp_child.c)
   target_include_directories(raykiln_import SYSTEM PRIVATE ${assimp_INCLUDE_DIRS})

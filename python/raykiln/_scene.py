@@ -92,6 +92,13 @@ class Scene(RayQueries, PointQueries, Tree):
         return cls(_native.bake(describe_meshes(meshes), placements, flags, *earlier))
 
     @classmethod
+    def from_baked(cls, meshes: Iterable[BakedMesh], instances: Instances | None = None) -> Self:
+        """Joins `meshes` of other scenes, sharing their memory. By default each is placed once, as it is."""
+        structures = tuple(mesh._root for mesh in meshes)
+        placed = Instances(np.arange(len(structures)), np.eye(4)) if instances is None else instances
+        return cls(_native.place(structures, pack_instances(placed), 0))
+
+    @classmethod
     def from_bytes(cls, data: bytes | bytearray | memoryview) -> Self:
         """Verifies and copies the bytes of a scene file."""
         return cls(_native.open_bytes(data))

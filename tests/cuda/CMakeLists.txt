@@ -19,7 +19,7 @@ endif()
 
 enable_language(CXX)
 set(emulated_sources "")
-foreach(source ${RAYKILN_KERNEL_SOURCES} ${test_kernels})
+foreach(source ${RAYKILN_KERNEL_SOURCES} ${test_kernels} ${PROJECT_SOURCE_DIR}/python/native/pack_kernels.cu)
   get_filename_component(name ${source} NAME_WE)
   file(CONFIGURE OUTPUT ${name}.cpp CONTENT "#include \"builtins.hpp\"\n#include \"${source}\"\n")
   list(APPEND emulated_sources ${CMAKE_CURRENT_BINARY_DIR}/${name}.cpp)

@@ -153,6 +153,11 @@ def test_unchanged_meshes_are_found_and_reused(scene, ring):
     assert Scene.from_meshes(meshes, reuse=scene).info().reused_meshes == 1
 
 
+def test_scenes_baked_apart_join_into_the_one_baked_whole(scene, ring):
+    parts = [Scene.from_mesh(TRIANGLE).meshes[0], scene.meshes[0]]
+    assert Scene.from_baked(parts).to_bytes() == Scene.from_meshes([Mesh(TRIANGLE), ring]).to_bytes()
+
+
 def test_every_use_of_a_closed_scene_raises_and_its_parts_live_on(scene, ring, tmp_path):
     scene.save(tmp_path / "scene.rks")
     opened = raykiln.open(tmp_path / "scene.rks")
