@@ -87,7 +87,7 @@ class Contest:
 
     def points(self, place: str, count: int, points: Floats) -> None:
         scene, calls, some = self.model.scene, batches(count, points), points[:LEAST_ITEMS]
-        entrants = [
+        entrants: list[Entrant] = [
             (scene.nearest, calls),
             self.for_open3d(self.open3d.compute_closest_points, count, points),
         ]

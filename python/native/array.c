@@ -67,6 +67,7 @@ static bool view_buffer(PyObject *object, array *out)
             buffer->itemsize == number_size(out->type))
             break;
     out->data = buffer->buf;
+    out->item_size = buffer->itemsize;
     out->axis_count = buffer->ndim;
     out->device = ON_HOST;
     out->read_only = buffer->readonly;
@@ -95,10 +96,11 @@ static bool view_capsule(const char *name, PyObject *capsule, array *out)
     out->axis_count = tensor->axis_count;
     out->device = on_gpu ? tensor->device_id : ON_HOST;
     out->read_only = false;
-    Py_ssize_t size = tensor->bits / 8, contiguous = size;
+    out->item_size = tensor->bits / 8;
+    Py_ssize_t contiguous = out->item_size;
     for (int axis = tensor->axis_count; axis--; contiguous *= tensor->shape[axis]) {
         out->shape[axis] = tensor->shape[axis];
-        out->strides[axis] = tensor->strides ? tensor->strides[axis] * size : contiguous;
+        out->strides[axis] = tensor->strides ? tensor->strides[axis] * out->item_size : contiguous;
     }
     out->capsule = Py_NewRef(capsule);
     return true;
@@ -145,26 +147,42 @@ bool open_input(const array_library *library, const char *name, PyObject *object
     return PyErr_Format(PyExc_TypeError, "%s must be float32, float64, int32, int64, uint8 or uint32", name);
 }
 
+static bool is_contiguous(const array *given)
+{
+    bool contiguous = true;
+    Py_ssize_t stride = given->item_size;
+    for (int axis = given->axis_count; axis--; stride *= given->shape[axis])
+        contiguous &= given->shape[axis] == 1 || given->strides[axis] == stride;
+    return contiguous || stride == 0;
+}
+
 static bool has_layout(const array *given, number_type type, const Py_ssize_t *shape, int axis_count)
 {
-    if (given->type != type || given->axis_count != axis_count || given->read_only)
+    return given->type == type && given->axis_count == axis_count && !given->read_only &&
+           is_contiguous(given) && memcmp(given->shape, shape, axis_count * sizeof *shape) == 0;
+}
+
+static bool view_in_place(const array_library *library, const char *name, PyObject *object, array *out)
+{
+    out->buffer.obj = out->capsule = NULL;
+    return is_host_array(library, object) ? view_buffer(object, out)
+                                          : view_through(library, export_name, name, object, out);
+}
+
+bool open_memory(const array_library *library, const char *name, PyObject *object, array *out)
+{
+    if (!view_in_place(library, name, object, out))
         return false;
-    bool contiguous = true;
-    Py_ssize_t stride = number_size(type);
-    for (int axis = axis_count; axis--; stride *= shape[axis]) {
-        if (given->shape[axis] != shape[axis])
-            return false;
-        contiguous &= shape[axis] == 1 || given->strides[axis] == stride;
-    }
-    return contiguous || stride == 0;
+    if (is_contiguous(out))
+        return true;
+    close_array(out);
+    return PyErr_Format(PyExc_ValueError, "%s must be contiguous", name);
 }
 
 bool open_output(const array_library *library, const char *name, PyObject *object, number_type type,
                  const Py_ssize_t *shape, int axis_count, array *out)
 {
-    out->buffer.obj = out->capsule = NULL;
-    if (!(is_host_array(library, object) ? view_buffer(object, out)
-                                         : view_through(library, export_name, "out", object, out)))
+    if (!view_in_place(library, "out", object, out))
         return false;
     if (has_layout(out, type, shape, axis_count))
         return true;

@@ -10,7 +10,8 @@ enum { ON_HOST = -1, MAX_ARRAY_AXES = 64 };
 
 typedef struct array {
     char *data;
-    number_type type;
+    number_type type; /* NUMBER_TYPES if it is none of them */
+    Py_ssize_t item_size;
     int axis_count;
     Py_ssize_t shape[MAX_ARRAY_AXES], strides[MAX_ARRAY_AXES]; /* strides are in bytes */
     int device;                                                /* ON_HOST, or a CUDA ordinal */
@@ -40,6 +41,9 @@ bool open_input(const array_library *library, const char *name, PyObject *object
 /* `object` must be contiguous and writable, and have this type and shape. */
 bool open_output(const array_library *library, const char *name, PyObject *object, number_type type,
                  const Py_ssize_t *shape, int axis_count, array *out);
+
+/* `object` must be contiguous, and may hold anything. */
+bool open_memory(const array_library *library, const char *name, PyObject *object, array *out);
 
 void close_array(array *opened);
 

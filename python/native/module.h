@@ -25,7 +25,13 @@
     X(describe_tree) \
     X(statistics) \
     X(tree_boxes) \
-    X(decode)
+    X(decode) \
+    X(compile_pipeline) \
+    X(inspect_pipeline) \
+    X(load_pipeline) \
+    X(address_of_root) \
+    X(address_of_array) \
+    X(dispatch)
 
 #define DECLARE_FUNCTION(name) PyObject *name(PyObject *module, PyObject *arguments);
 NATIVE_FUNCTIONS(DECLARE_FUNCTION)

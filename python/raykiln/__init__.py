@@ -13,6 +13,7 @@ from . import _native
 from ._errors import DeviceError, Error, FileError, InputError
 from ._geometry import Geometry, InstanceFlags, Instances, Mesh
 from ._inspect import BakedMesh, SceneInfo, TreeStatistics
+from ._pipeline import Export, Pipeline
 from ._queries import RayFlags
 from ._results import AllHits, Hits, Nearest, Overlaps
 from ._scene import Scene, Worlds
@@ -26,6 +27,7 @@ __all__ = [
     "BakedMesh",
     "DeviceError",
     "Error",
+    "Export",
     "FileError",
     "Geometry",
     "Hits",
@@ -35,6 +37,7 @@ __all__ = [
     "Mesh",
     "Nearest",
     "Overlaps",
+    "Pipeline",
     "RayFlags",
     "Scene",
     "SceneInfo",

@@ -1,5 +1,6 @@
 import importlib.util
 import os
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -53,3 +54,11 @@ def test_lidar_example(arguments):
 
 def test_dask_example_on_a_local_cluster():
     assert output_of("dask_terrain.py") == "9 tiles, 160000 hits, within 0.002 of the true surface\n"
+
+
+def test_the_manuals_examples_run(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    manual = (EXAMPLES.parents[1] / "docs/python.md").read_text()
+    blocks = re.findall(r"```python\n(.*?)```", manual, re.DOTALL)
+    assert blocks
+    subprocess.run([sys.executable, "-B", "-c", "".join(blocks)], check=True)
