@@ -58,7 +58,7 @@ class Contest:
         return lambda tensor: method(tensor, nthreads=self.threads), tensors
 
     def report(
-        self, job: str, count: int, entrants: list[Entrant], ours: Floats, theirs: list[Floats]
+        self, job: str, count: int, entrants: Sequence[Entrant], ours: Floats, theirs: list[Floats]
     ) -> None:
         times = race(entrants, self.rounds)
         cells = [f"{seconds * 1e6:,.1f}" for seconds in times] + [""] * (3 - len(times))
