@@ -25,7 +25,7 @@ THREAD_TESTS := faults_pool_test trace_host_test build_tree_test build_call_test
 UNPACKED_SCENES := $(patsubst $(SCENES)/%.xz,$(BUILD)/scenes/%,$(wildcard $(SCENES)/*.xz))
 
 .PHONY: all demo test test-gpu test-sanitized test-threads test-arm test-windows fuzz coverage lint bench clean test-tools embree
-.PHONY: install deb wheel test-install bench-python
+.PHONY: install deb wheel test-install bench-python bench-gpu
 .DELETE_ON_ERROR:
 .NOTPARALLEL:
 
@@ -121,6 +121,12 @@ bench-python: test-tools $(UNPACKED_SCENES)
 	@$(CONFIGURE_TESTS) -B $(BUILD)
 	@cmake --build $(BUILD) --target raykiln_python
 	PYTHONPATH=$(BUILD)/python $(VENV)/bin/python bench/python/against_peers.py $(or $(UNPACKED_SCENES),$(BUNNY))
+
+bench-gpu: $(UNPACKED_SCENES)
+	@scripts/install-packages build demo test
+	@$(CONFIGURE) -B $(BUILD)
+	@cmake --build $(BUILD) --target bench_gpu
+	$(BUILD)/raykiln-bench-gpu $(BENCH_FLAGS) $(or $(UNPACKED_SCENES),$(BUNNY))
 
 clean:
 	rm -rf $(BUILD)

@@ -1,9 +1,13 @@
 # The benchmark against Embree, build/raykiln-bench, and the parts that other benchmarks share with it.
 
 add_library(bench_common STATIC EXCLUDE_FROM_ALL
-  agreement.c model.c model_load.c race.c rays.c report.c structure.c subject.c support.c view.c)
+  agreement.c model.c model_load.c patches.c race.c rays.c report.c structure.c subject.c support.c view.c)
 target_include_directories(bench_common PUBLIC . ${PROJECT_SOURCE_DIR}/src ${PROJECT_SOURCE_DIR})
 target_link_libraries(bench_common PUBLIC raykiln_import raykiln_static)
+
+if(TARGET vulkan_peer)
+  add_subdirectory(gpu)
+endif()
 
 include(${PROJECT_SOURCE_DIR}/cmake/peers.cmake)
 find_package(embree 4.4 QUIET HINTS ${RAYKILN_PEERS})

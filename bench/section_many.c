@@ -1,59 +1,17 @@
 /* What an engine builds each frame: a TLAS of many instances, and many small meshes. */
 #include "embree_rebuild.h"
+#include "patches.h"
 #include "sections.h"
 #include "structure.h"
 
-enum { PATCH_SIDE = 10, PATCH_TRIANGLES = 2 * PATCH_SIDE * PATCH_SIDE };
-
-/* A crumpled sheet, about one unit wide. */
-static rk_mesh make_patch(uint64_t *random)
-{
-    enum { ROW = PATCH_SIDE + 1 };
-    rk_geometry *geometry = NEW(rk_geometry, 1);
-    *geometry = model_new_geometry(ROW * ROW, PATCH_TRIANGLES, RK_GEOMETRY_OPAQUE);
-    float *vertices = (float *)geometry->triangles.vertices;
-    uint32_t *indices = (uint32_t *)geometry->triangles.indices;
-    vector across = random_direction(random);
-    vector down = unit(cross(across, random_direction(random)));
-    for (uint32_t i = 0; i < ROW * ROW; i++) {
-        uint32_t x = i % ROW, y = i / ROW;
-        vector point = across * (double)x + down * (double)y + random_direction(random) * 0.3;
-        narrow(point / (double)PATCH_SIDE, vertices + 3 * i);
-        if (x == PATCH_SIDE || y == PATCH_SIDE)
-            continue;
-        uint32_t quad[6] = {i, i + 1, i + ROW, i + 1, i + ROW + 1, i + ROW};
-        memcpy(indices + 6 * (y * PATCH_SIDE + x), quad, sizeof quad);
-    }
-    return (rk_mesh){.geometries = geometry, .geometry_count = 1};
-}
-
-static model scatter_patches(const char *name, uint32_t mesh_count, uint32_t placement_count)
-{
-    uint64_t random = 3;
-    model m = model_new(name, mesh_count, placement_count);
-    for (uint32_t i = 0; i < mesh_count; i++)
-        m.meshes[i] = make_patch(&random);
-    for (uint32_t i = 0; i < placement_count; i++) {
-        vector rows[3] = {random_direction(&random)};
-        rows[1] = unit(cross(rows[0], random_direction(&random)));
-        rows[2] = cross(rows[0], rows[1]);
-        for (int axis = 0; axis < 3; axis++) {
-            rows[axis][3] = 100 * random_fraction(&random);
-            memcpy(m.placements[i].transform[axis], &rows[axis], sizeof rows[axis]);
-        }
-        m.placements[i].mesh = i % mesh_count;
-    }
-    return m;
-}
-
 model make_many_instances(void)
 {
-    return scatter_patches("100,000 instances", 100, 100000);
+    return scatter_many_instances();
 }
 
 model make_many_meshes(void)
 {
-    return scatter_patches("10,000 of 200 triangles", 10000, 0);
+    return scatter_patches("10,000 of 200 triangles", 10000, 0, SMALL_PATCH_SIDE, 0);
 }
 
 static structure_builds prepare_meshes(session *s, uint32_t flags)
@@ -99,7 +57,7 @@ static comparison measure_meshes(session *s, quality q)
     embree_style style = {embree_qualities[q], RTC_SCENE_FLAG_DYNAMIC};
     comparison seconds = s->device ? race_embree_meshes(s, r, style) : race_run(&r);
     free_meshes(&builds);
-    return as_rate(seconds, 1e-6 * PATCH_TRIANGLES * (double)builds.count);
+    return as_rate(seconds, 2e-6 * SMALL_PATCH_SIDE * SMALL_PATCH_SIDE * (double)builds.count);
 }
 
 /* Embree's other way: one geometry that is an array of instances. It reads ours, in place. */
