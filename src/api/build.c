@@ -2,6 +2,7 @@
 
 #include "base/float_mode.h"
 #include "build/build.h"
+#include "cuda/build.h"
 #include "lifecycle/arguments.h"
 #include "raykiln/lifecycle.h"
 
@@ -10,7 +11,7 @@ rk_status rk_get_prebuild_info(rk_context *ctx, const rk_build_inputs *inputs, r
     RK_REQUIRE(ctx);
     RK_REQUIRE(inputs);
     RK_REQUIRE(out);
-    return rk_measure_build(inputs, out);
+    return ctx->cuda ? rk_cuda_measure_build(inputs, out) : rk_measure_build(inputs, out);
 }
 
 /* Before the build, so that no record is refused after it. */
@@ -51,7 +52,8 @@ rk_status rk_build(rk_context *ctx, const rk_build_desc *desc)
     RK_REQUIRE(desc);
     RK_TRY(check_postbuild(desc));
     rk_float_mode mode = rk_enter_ieee_mode();
-    rk_status status = rk_build_one(ctx, desc, (rk_build_options){0});
+    rk_status status = ctx->cuda ? rk_cuda_build(ctx->cuda, desc, 1, &(size_t){0})
+                                 : rk_build_one(ctx, desc, (rk_build_options){0});
     rk_restore_float_mode(mode);
     return status == RK_OK ? emit_postbuild(ctx, desc) : status;
 }
@@ -68,9 +70,10 @@ rk_status rk_build_many(rk_context *ctx, const rk_build_desc *descs, size_t coun
     }
     size_t failed;
     rk_float_mode mode = rk_enter_ieee_mode();
-    rk_status status = rk_build_several(ctx, descs, count, &failed);
+    rk_status status = ctx->cuda ? rk_cuda_build(ctx->cuda, descs, count, &failed)
+                                 : rk_build_several(ctx, descs, count, &failed);
     rk_restore_float_mode(mode);
-    if (status == RK_CANCELLED)
+    if (status != RK_OK && failed == count)
         return status;
     for (size_t i = 0; i < failed; i++)
         RK_TRY(emit_postbuild(ctx, &descs[i]));

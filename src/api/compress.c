@@ -23,7 +23,7 @@ rk_status rk_compress(rk_context *ctx, rk_buffer destination, const rk_accel *so
     RK_TRY(rk_check_pointer(destination.data, RK_COMPRESSED_ALIGNMENT, "destination"));
     RK_TRY(rk_check_structure(source, "source"));
     destination.size = RK_MIN(destination.size, rk_compress_bound(rk_serialized_size(source)));
-    RK_TRY(rk_check_destination(destination, destination.size, rk_extent_of(source)));
+    RK_TRY(rk_check_destination(destination, destination.size, rk_extent_of(source, source)));
     rk_float_mode callers = rk_enter_ieee_mode();
     rk_status status =
         rk_pack_structure(ctx, (rk_loop){.stage = "compress"}, destination, source, *options, size);

@@ -1,10 +1,12 @@
 #include "raykiln/lifecycle.h"
 
 #include "base/float_mode.h"
+#include "cuda/copy.h"
 #include "lifecycle/arguments.h"
 #include "lifecycle/copy.h"
 #include "lifecycle/tools.h"
 #include "raykiln/compress.h"
+#include "raykiln/cuda.h"
 
 #include <inttypes.h>
 
@@ -15,24 +17,37 @@ static rk_status check_compactable(const rk_accel *accel, const char *name)
     return RK_OK;
 }
 
-static rk_status check_postbuild_source(uint32_t kind, const rk_accel *source)
+/* Checks a structure, and copies its header from whichever memory it is in. */
+static rk_status read_header(rk_context *ctx, const rk_accel *accel, const char *name, rk_accel *out)
 {
-    RK_TRY(rk_check_structure(source, "it"));
-    return kind == RK_POSTBUILD_COMPACTED_SIZE ? check_compactable(source, "it") : RK_OK;
+    if (ctx->cuda)
+        return rk_cuda_read_header(ctx->cuda, accel, name, out);
+    RK_TRY(rk_check_structure(accel, name));
+    *out = *accel;
+    return RK_OK;
 }
 
-/* Returns the end of the record. */
-static uint64_t *write_postbuild_record(uint32_t kind, const rk_accel *source, uint64_t *record)
+static rk_status check_postbuild_source(rk_context *ctx, uint32_t kind, const rk_accel *source)
 {
-    if (kind == RK_POSTBUILD_SERIALIZATION) {
-        record[0] = rk_serialized_size(source);
-        record[1] = rk_pointer_count(source);
-        return record + 2;
-    }
-    *record = kind == RK_POSTBUILD_COMPACTED_SIZE ? rk_used_size(source)
-              : kind == RK_POSTBUILD_TOOLS        ? rk_decoded_size(source)
-                                                  : source->capacity;
-    return record + 1;
+    rk_accel header;
+    RK_TRY(read_header(ctx, source, "it", &header));
+    return kind == RK_POSTBUILD_COMPACTED_SIZE ? check_compactable(&header, "it") : RK_OK;
+}
+
+static rk_status write_postbuild_record(rk_context *ctx, uint32_t kind, const rk_accel *source,
+                                        rk_buffer output)
+{
+    rk_accel header;
+    RK_TRY(read_header(ctx, source, "source", &header));
+    uint64_t record[2] = {kind == RK_POSTBUILD_SERIALIZATION    ? rk_serialized_size(&header)
+                          : kind == RK_POSTBUILD_COMPACTED_SIZE ? rk_used_size(&header)
+                          : kind == RK_POSTBUILD_TOOLS          ? rk_decoded_size(&header)
+                                                                : header.capacity,
+                          rk_pointer_count(&header)};
+    if (ctx->cuda)
+        return rk_cuda_copy(ctx, output.data, record, output.size);
+    memcpy(output.data, record, output.size);
+    return RK_OK;
 }
 
 rk_status rk_emit_postbuild_info(rk_context *ctx, uint32_t kind, const rk_accel *const *sources, size_t count,
@@ -51,27 +66,33 @@ rk_status rk_emit_postbuild_info(rk_context *ctx, uint32_t kind, const rk_accel 
         return RK_FAIL(RK_TOO_SMALL, "output has %" PRIu64 " bytes, for %zu records of %zu", output.size,
                        count, record_size);
     for (size_t i = 0; i < count; i++) {
-        rk_status status = check_postbuild_source(kind, sources[i]);
+        rk_status status = check_postbuild_source(ctx, kind, sources[i]);
         if (status != RK_OK)
             return RK_FAIL(status, "source %zu: %s", i, rk_last_error());
     }
-    uint64_t *record = output.data;
     for (size_t i = 0; i < count; i++)
-        record = write_postbuild_record(kind, sources[i], record);
+        RK_TRY(write_postbuild_record(ctx, kind, sources[i],
+                                      (rk_buffer){(char *)output.data + i * record_size, record_size}));
     return RK_OK;
 }
 
 static rk_status copy_from_structure(rk_context *ctx, rk_buffer destination, const rk_accel *source,
                                      uint32_t mode)
 {
-    RK_TRY(rk_check_structure(source, "source"));
+    rk_accel header;
+    RK_TRY(read_header(ctx, source, "source", &header));
     if (mode == RK_COPY_COMPACT)
-        RK_TRY(check_compactable(source, "source"));
-    uint64_t needed = mode == RK_COPY_CLONE       ? source->capacity
-                      : mode == RK_COPY_COMPACT   ? rk_used_size(source)
-                      : mode == RK_COPY_SERIALIZE ? rk_serialized_size(source)
-                                                  : rk_decoded_size(source);
-    RK_TRY(rk_check_destination(destination, needed, rk_extent_of(source)));
+        RK_TRY(check_compactable(&header, "source"));
+    uint64_t needed = mode == RK_COPY_CLONE       ? header.capacity
+                      : mode == RK_COPY_COMPACT   ? rk_used_size(&header)
+                      : mode == RK_COPY_SERIALIZE ? rk_serialized_size(&header)
+                                                  : rk_decoded_size(&header);
+    RK_TRY(rk_check_destination(destination, needed, rk_extent_of(source, &header)));
+    if (ctx->cuda)
+        return mode == RK_COPY_SERIALIZE ? rk_cuda_serialize(ctx->cuda, destination.data, source, &header)
+               : mode == RK_COPY_DECODE_FOR_TOOLS
+                   ? rk_cuda_decode(ctx->cuda, destination.data, source)
+                   : rk_cuda_clone(ctx->cuda, destination.data, source, &header, needed);
 
     rk_loop allowed = {.stage = "copy"};
     if (mode == RK_COPY_SERIALIZE)
@@ -91,6 +112,8 @@ static rk_status check_serialized(rk_serialized data, const char *name)
 
 static rk_status copy_from_serialized(rk_context *ctx, rk_buffer destination, rk_serialized data)
 {
+    if (ctx->cuda)
+        return rk_cuda_deserialize(ctx->cuda, destination, data.header, data.size);
     RK_TRY(check_serialized(data, "source"));
     const rk_serialized_header *header = data.header;
     RK_TRY(rk_check_destination(destination, header->deserialized_size,
@@ -130,6 +153,8 @@ rk_status rk_deserialize_in_place(rk_context *ctx, const void *data, uint64_t si
     RK_REQUIRE(out);
     *out = NULL;
     RK_REQUIRE(ctx);
+    if (ctx->cuda)
+        return rk_cuda_deserialize_in_place(ctx->cuda, data, size, out);
     rk_serialized serialized = {data, size, 0};
     rk_float_mode callers = rk_enter_ieee_mode();
     rk_status status = check_serialized(serialized, "data");
@@ -143,16 +168,29 @@ rk_status rk_deserialize_in_place(rk_context *ctx, const void *data, uint64_t si
 rk_status rk_check_tlas(rk_context *ctx, const rk_accel *tlas)
 {
     RK_REQUIRE(ctx);
-    return rk_check_blases(tlas);
+    return ctx->cuda ? rk_cuda_check_tlas(ctx->cuda, tlas) : rk_check_blases(tlas);
+}
+
+/* Tools read a structure on the host. Release *copy afterwards. */
+static rk_status bring_to_host(rk_context *ctx, const rk_accel **accel, rk_accel **copy)
+{
+    *copy = NULL;
+    if (!ctx->cuda)
+        return rk_check_structure(*accel, "accel");
+    RK_TRY(rk_cuda_download(ctx->cuda, *accel, "accel", copy));
+    *accel = *copy;
+    return RK_OK;
 }
 
 rk_status rk_get_statistics(rk_context *ctx, const rk_accel *accel, rk_statistics *out)
 {
     RK_REQUIRE(ctx);
     RK_REQUIRE(out);
-    RK_TRY(rk_check_structure(accel, "accel"));
+    rk_accel *copy;
+    RK_TRY(bring_to_host(ctx, &accel, &copy));
     rk_float_mode callers = rk_enter_ieee_mode();
     *out = rk_measure_structure(accel);
+    rk_release(ctx, copy);
     rk_restore_float_mode(callers);
     return RK_OK;
 }
@@ -164,9 +202,11 @@ rk_status rk_get_tree_boxes(rk_context *ctx, const rk_accel *accel, uint32_t dep
     RK_REQUIRE(count);
     if (capacity)
         RK_REQUIRE(boxes);
-    RK_TRY(rk_check_structure(accel, "accel"));
+    rk_accel *copy;
+    RK_TRY(bring_to_host(ctx, &accel, &copy));
     rk_float_mode callers = rk_enter_ieee_mode();
     *count = rk_cut_tree(accel, depth, boxes, capacity);
+    rk_release(ctx, copy);
     rk_restore_float_mode(callers);
     return RK_OK;
 }

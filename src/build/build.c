@@ -40,6 +40,11 @@ rk_status rk_measure_build(const rk_build_inputs *inputs, rk_prebuild_info *out)
     return measure(&shape, out);
 }
 
+uint32_t rk_most_nodes(const rk_build_shape *shape)
+{
+    return (uint32_t)rk_limit_tree(shape).nodes;
+}
+
 static rk_status check_buffer(const char *name, rk_buffer buffer, uint64_t needed)
 {
     if (!buffer.data)
@@ -57,7 +62,7 @@ static bool overlap(const void *a, uint64_t a_size, const void *b, uint64_t b_si
     return (uintptr_t)a < (uintptr_t)b + b_size && (uintptr_t)b < (uintptr_t)a + a_size;
 }
 
-static rk_status check_buffers(const rk_build_desc *desc, uint64_t result_size, uint64_t scratch_size)
+rk_status rk_check_build_buffers(const rk_build_desc *desc, uint64_t result_size, uint64_t scratch_size)
 {
     RK_TRY(check_buffer("result", desc->result, result_size));
     RK_TRY(check_buffer("scratch", desc->scratch, scratch_size));
@@ -91,13 +96,22 @@ static rk_status update(const rk_build_job *job)
     uint64_t result_size = RK_MAX(source->capacity, rk_used_size(source));
     uint64_t refit_size = rk_refit_scratch_size(source->node_count);
     uint64_t scratch_size = refit_size + own_update_scratch_size(&job->shape);
-    RK_TRY(check_buffers(desc, result_size, scratch_size));
+    RK_TRY(rk_check_build_buffers(desc, result_size, scratch_size));
     if (desc->result.data != source && overlap(source, source_size, desc->result.data, result_size))
         return RK_FAIL(RK_OVERLAP, "source and result overlap, but are not the same");
     if (overlap(source, source_size, desc->scratch.data, scratch_size))
         return RK_FAIL(RK_OVERLAP, "source and scratch overlap");
     uintptr_t scratch = (uintptr_t)desc->scratch.data + refit_size;
     return job->shape.kind == RK_KIND_INSTANCES ? rk_update_tlas(job, scratch) : rk_update_blas(job, scratch);
+}
+
+rk_status rk_check_update_has_source(const rk_build_desc *desc)
+{
+    bool updating = desc->inputs.flags & RK_BUILD_PERFORM_UPDATE;
+    if (updating != (desc->source != NULL))
+        return RK_FAIL(RK_BAD_ARGUMENT, "%s",
+                       updating ? "PERFORM_UPDATE needs a source" : "a source needs PERFORM_UPDATE");
+    return RK_OK;
 }
 
 rk_status rk_build_one(rk_context *ctx, const rk_build_desc *desc, rk_build_options options)
@@ -107,15 +121,12 @@ rk_status rk_build_one(rk_context *ctx, const rk_build_desc *desc, rk_build_opti
     job.threads =
         RK_MIN(options.threads ? options.threads : ctx->threads, rk_most_workers(job.shape.item_count));
     job.reports = !options.quiet && job.shape.item_count >= SHORTEST_REPORTED_BUILD;
-    bool updating = desc->inputs.flags & RK_BUILD_PERFORM_UPDATE;
-    if (updating != (desc->source != NULL))
-        return RK_FAIL(RK_BAD_ARGUMENT, "%s",
-                       updating ? "PERFORM_UPDATE needs a source" : "a source needs PERFORM_UPDATE");
-    if (updating)
+    RK_TRY(rk_check_update_has_source(desc));
+    if (desc->source)
         return update(&job);
     rk_prebuild_info sizes;
     RK_TRY(measure(&job.shape, &sizes));
-    RK_TRY(check_buffers(desc, sizes.result_size, sizes.scratch_size));
+    RK_TRY(rk_check_build_buffers(desc, sizes.result_size, sizes.scratch_size));
     return job.shape.kind == RK_KIND_INSTANCES ? rk_build_tlas(&job, sizes.result_size, options.origin)
                                                : rk_build_blas(&job, sizes.result_size);
 }

@@ -4,12 +4,18 @@
 #define RK_BUILD_BUILD_H
 
 #include "base/context.h"
+#include "build/inputs.h"
 #include "raykiln/build.h"
 
 /* Rises whenever the same inputs would give other bytes. */
 enum { RK_BUILDER_VERSION = 1 };
 
 rk_status rk_measure_build(const rk_build_inputs *inputs, rk_prebuild_info *out);
+
+/* For other back ends: the most nodes that a tree can have, and two checks of a desc. */
+uint32_t rk_most_nodes(const rk_build_shape *shape);
+rk_status rk_check_build_buffers(const rk_build_desc *desc, uint64_t result_size, uint64_t scratch_size);
+rk_status rk_check_update_has_source(const rk_build_desc *desc);
 
 typedef struct rk_build_options {
     uint32_t threads;     /* at most this many; 0 for all of the context's. Inside a task, give 1 */

@@ -1,11 +1,13 @@
 #include "cuda/device.h"
 
 #include "cuda/memory.h"
+#include "cuda/trace.h"
 #include "cuda/transfer.h"
+#include "cuda/verify.h"
 
 #include <inttypes.h>
 
-enum { LEAST_CAPABILITY = 75 };
+enum { LEAST_CAPABILITY = 75, COUNTERS_PER_RING = 1 << 16 };
 
 rk_status rk_cuda_enter(rk_cuda *cuda)
 {
@@ -44,6 +46,25 @@ uint64_t rk_cuda_blocks_for(const rk_cuda *cuda, rk_kernel kernel, uint64_t coun
 rk_status rk_cuda_launch_for(rk_cuda *cuda, rk_kernel kernel, uint64_t count, void *arguments, void *stream)
 {
     return rk_cuda_launch(cuda, kernel, rk_cuda_blocks_for(cuda, kernel, count), arguments, stream);
+}
+
+rk_status rk_cuda_launch_resident(rk_cuda *cuda, rk_kernel kernel, uint64_t count, void *arguments,
+                                  void *stream)
+{
+    uint64_t blocks = rk_cuda_blocks_for(cuda, kernel, count);
+    return rk_cuda_launch(cuda, kernel, RK_MIN(blocks, cuda->kernels[kernel].resident_blocks), arguments,
+                          stream);
+}
+
+/* A graph keeps its counters for good, so graphs have a ring of their own. Two launches could meet only if
+ * they were queued, or captured, a whole ring apart and then ran at the same moment. */
+rk_status rk_cuda_next_counter(rk_cuda *cuda, void *stream, rk_work_counter **out)
+{
+    int capturing = 0;
+    RK_TRY(RK_CU(cuda, cuStreamIsCapturing, stream, &capturing));
+    uint32_t ring = capturing != 0;
+    *out = cuda->counters + ring * COUNTERS_PER_RING + cuda->counters_used[ring]++ % COUNTERS_PER_RING;
+    return RK_OK;
 }
 
 rk_status rk_cuda_wait(rk_cuda *cuda)
@@ -120,6 +141,10 @@ static rk_status prepare(rk_cuda *cuda)
     RK_TRY(load_kernels(cuda));
     for (int i = 0; i < RK_SIDE_STREAMS; i++)
         RK_TRY(RK_CU(cuda, cuStreamCreate, &cuda->side_streams[i], RK_CU_STREAM_NON_BLOCKING));
+    size_t counters_size = RK_COUNT_OF(cuda->counters_used) * COUNTERS_PER_RING * sizeof(rk_work_counter);
+    RK_TRY(rk_cuda_take_memory(cuda, counters_size, (void **)&cuda->counters));
+    RK_TRY(RK_CU(cuda, cuMemsetD8Async, cuda->counters, 0, counters_size, cuda->stream));
+    RK_TRY(rk_cuda_take_memory(cuda, sizeof(rk_device_blob), (void **)&cuda->lone_blob));
     void *faults;
     RK_TRY(rk_cuda_take_memory(cuda, 2 * sizeof(rk_fault_key), &faults));
     cuda->queued_fault = faults;
@@ -144,6 +169,8 @@ static void release_device_objects(rk_cuda *cuda)
     rk_cuda_release_staging(cuda);
     rk_cuda_give_back(cuda, cuda->scratch.data);
     rk_cuda_give_back(cuda, cuda->queued_fault);
+    rk_cuda_give_back(cuda, cuda->counters);
+    rk_cuda_give_back(cuda, cuda->lone_blob);
     for (int i = 0; i < RK_SIDE_STREAMS && cuda->side_streams[i]; i++)
         cuda->driver.cuStreamDestroy_v2(cuda->side_streams[i]);
     for (int i = 0; i < RK_MAX_MODULES && cuda->modules[i]; i++)

@@ -48,6 +48,10 @@ typedef struct rk_cuda {
     rk_fault_key *queued_fault; /* for rk_cuda_synchronize */
     rk_fault_key *call_fault;   /* for a call that waits */
 
+    struct rk_device_blob *lone_blob;
+    struct rk_work_counter *counters;
+    uint32_t counters_used[2]; /* by launches that ran at once, and by those that a graph captured */
+
     void *side_streams[RK_SIDE_STREAMS];
     rk_staging_slot slots[RK_STAGING_SLOTS];
     uint32_t next_slot;
@@ -64,12 +68,22 @@ rk_status rk_cuda_attach(rk_context *ctx, const rk_cuda_desc *desc);
 rk_status rk_cuda_enter(rk_cuda *cuda);
 rk_status rk_cuda_leave(rk_cuda *cuda, rk_status status);
 
+/* Makes a call between the two. */
+#define RK_IN_CUDA(cuda, call) (rk_cuda_enter(cuda) == RK_OK ? rk_cuda_leave(cuda, call) : RK_DEVICE_ERROR)
+
 /* `arguments` is the kernel's one struct. No blocks is no launch. */
 rk_status rk_cuda_launch(rk_cuda *cuda, rk_kernel kernel, uint64_t blocks, void *arguments, void *stream);
 
 /* Enough blocks to give each of `count` items a thread, and a launch of that many. */
 uint64_t rk_cuda_blocks_for(const rk_cuda *cuda, rk_kernel kernel, uint64_t count);
 rk_status rk_cuda_launch_for(rk_cuda *cuda, rk_kernel kernel, uint64_t count, void *arguments, void *stream);
+
+/* The same, but with no more blocks than the GPU runs at once. */
+rk_status rk_cuda_launch_resident(rk_cuda *cuda, rk_kernel kernel, uint64_t count, void *arguments,
+                                  void *stream);
+
+/* A counter that no other running launch has. */
+rk_status rk_cuda_next_counter(rk_cuda *cuda, void *stream, struct rk_work_counter **out);
 
 /* Waits for the context's stream. RK_BAD_STATE while a graph captures it, which leaves the capture valid. */
 rk_status rk_cuda_wait(rk_cuda *cuda);

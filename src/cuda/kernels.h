@@ -3,12 +3,24 @@
 #ifndef RK_CUDA_KERNELS_H
 #define RK_CUDA_KERNELS_H
 
+enum { RK_WARP_SIZE = 32 };
+
 #define RK_KERNELS(X) \
     X(rk_closest_flat_kernel) \
     X(rk_closest_instanced_kernel) \
     X(rk_occluded_flat_kernel) \
     X(rk_occluded_instanced_kernel) \
     X(rk_walk_kernel) \
+    X(rk_verify_headers_kernel) \
+    X(rk_number_blocks_kernel) \
+    X(rk_verify_blocks_kernel) \
+    X(rk_verify_totals_kernel) \
+    X(rk_copy_headers_kernel) \
+    X(rk_checksum_kernel) \
+    X(rk_small_tlas_kernel) \
+    X(rk_tlas_step_kernel) \
+    X(rk_geometry_kernel) \
+    X(rk_blas_step_kernel) \
     X(rk_nearest_kernel) \
     X(rk_side_kernel) \
     X(rk_outputs_kernel)

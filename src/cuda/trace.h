@@ -7,12 +7,17 @@
 
 struct rk_cuda;
 
+/* How the resident warps of one launch share its rays. The last to leave puts the zeros back. */
+typedef struct rk_work_counter {
+    uint32_t taken, warps_gone;
+} rk_work_counter;
+
 /* What every trace kernel takes: rays first to first + count of a batch. */
 typedef struct rk_trace_launch {
     rk_batch batch;
     size_t first;
     uint32_t count;
-    uint32_t strip_shift; /* blocks take turns at strips of 1 << strip_shift rays */
+    rk_work_counter *counter;
     bool has_rules;
     bool leave_raw; /* rk_outputs_kernel will finish the hits */
     rk_fault_key *fault;

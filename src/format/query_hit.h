@@ -14,7 +14,8 @@ RK_SHARED void rk_describe_query_hit(const rk_accel *root, const rk_ray *ray, ui
     out->hit = rk_resolve_hit(place.blas, *hit);
     out->opaque = rk_is_opaque(flags, &place, out->hit.geometry);
     out->object_ray = rk_ray_in_place(&place, ray);
-    memcpy(out->vertices, triangle.corner, sizeof out->vertices);
+    for (int i = 0; i < 9; i++) /* nvcc 13.0 can miscompile a memcpy of such an array */
+        out->vertices[i / 3][i % 3] = triangle.corner[i / 3][i % 3];
     out->instance_id = place.record ? rk_instance_id(place.record) : 0;
     out->hit_group = place.record ? rk_instance_hit_group(place.record) : 0;
     for (int i = 0; i < 12; i++)

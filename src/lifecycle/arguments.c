@@ -24,11 +24,11 @@ rk_status rk_check_structure(const rk_accel *accel, const char *name)
     return is_structure(accel) ? RK_OK : RK_FAIL(RK_BAD_STRUCTURE, "%s does not hold a structure", name);
 }
 
-rk_extent rk_extent_of(const rk_accel *accel)
+rk_extent rk_extent_of(const rk_accel *accel, const rk_accel *header)
 {
     /* A TLAS that was loaded in place has its table before it. */
-    int64_t start = RK_MIN(accel->blas_table_at, 0);
-    uint64_t end = start < 0 ? accel->size : rk_used_size(accel);
+    int64_t start = RK_MIN(header->blas_table_at, 0);
+    uint64_t end = start < 0 ? header->size : rk_used_size(header);
     return (rk_extent){(const char *)accel + start, end - start};
 }
 
@@ -43,7 +43,18 @@ rk_status rk_check_destination(rk_buffer destination, uint64_t needed, rk_extent
     return RK_OK;
 }
 
+static const rk_accel *header_in_place(void *state, const rk_accel *address)
+{
+    (void)state;
+    return is_structure(address) ? address : NULL;
+}
+
 rk_status rk_check_blases(const rk_accel *tlas)
+{
+    return rk_check_blases_through(tlas, header_in_place, NULL);
+}
+
+rk_status rk_check_blases_through(const rk_accel *tlas, rk_header_finder *find, void *state)
 {
     RK_TRY(rk_check_structure(tlas, "tlas"));
     if (tlas->kind != RK_KIND_INSTANCES)
@@ -53,7 +64,8 @@ rk_status rk_check_blases(const rk_accel *tlas)
         if (entry == RK_NONE)
             continue;
         const rk_accel *blas = rk_blas_of_entry(tlas, entry);
-        if (!blas || !is_structure(blas) || blas->kind == RK_KIND_INSTANCES)
+        blas = blas ? find(state, blas) : NULL;
+        if (!blas || blas->kind == RK_KIND_INSTANCES)
             return RK_FAIL(RK_MISSING_BLAS, "instance %u: its address holds no BLAS", i);
         if (!rk_same_box(&blas->bounds, rk_blas_bounds(tlas) + entry))
             return RK_FAIL(RK_STALE, "instance %u: its BLAS has changed since the TLAS was built or updated",

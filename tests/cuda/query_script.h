@@ -52,7 +52,8 @@ RK_SHARED void note_committed(const rk_query_hit *committed, query_result *resul
     result->hit = committed->hit;
     for (int a = 0; a < 3; a++)
         result->object_origin[a] = committed->object_ray.origin[a] + 0.0f;
-    memcpy(result->vertices, committed->vertices, sizeof result->vertices);
+    for (int i = 0; i < 9; i++)
+        result->vertices[i / 3][i % 3] = committed->vertices[i / 3][i % 3];
 }
 
 #endif

@@ -3,6 +3,7 @@
 #define RK_CUDA_KERNELS_COMMON_CUH
 
 #include "cuda/faults.h"
+#include "cuda/kernels.h"
 
 #define RK_DEVICE static __device__ __forceinline__
 #define RK_DEVICE_COLD static __device__ __attribute__((noinline, unused))
@@ -14,7 +15,6 @@
         name(const __grid_constant__ launch_type launch)
 #endif
 
-enum { RK_WARP_SIZE = 32 };
 #define RK_ALL_LANES 0xFFFFFFFFu
 
 RK_DEVICE uint32_t rk_lane(void)
@@ -69,6 +69,34 @@ template <typename T> RK_DEVICE const T *rk_global(const T *pointer)
     __builtin_assume(__isGlobal(pointer));
 #endif
     return pointer;
+}
+
+/* For a record that lies at a multiple of 16 bytes, which its type does not tell the compiler. */
+template <typename T> RK_DEVICE T rk_load_aligned(const T *stored)
+{
+    uint4 words[sizeof(T) / 16];
+    RK_UNROLLED_FOR (size_t i = 0; i < sizeof(T) / 16; i++)
+        words[i] = __ldg((const uint4 *)stored + i);
+    T record;
+    memcpy(&record, &words, sizeof record);
+    return record;
+}
+
+template <typename T> RK_DEVICE void rk_store_aligned(T *stored, const T *record)
+{
+    uint4 words[sizeof(T) / 16];
+    memcpy(&words, record, sizeof words);
+    RK_UNROLLED_FOR (size_t i = 0; i < sizeof(T) / 16; i++)
+        ((uint4 *)stored)[i] = words[i];
+}
+
+/* The whole warp calls this. It sums lanes whose numbers differ only in the bits from `first` up to below
+ * `end`. */
+template <typename T> RK_DEVICE T rk_sum_over_lanes(T value, uint32_t first, uint32_t end)
+{
+    RK_UNROLLED_FOR (uint32_t distance = first; distance < end; distance *= 2)
+        value += __shfl_xor_sync(RK_ALL_LANES, value, distance);
+    return value;
 }
 
 RK_DEVICE void rk_raise(rk_fault_key *fault, rk_finding kind, uint64_t place)

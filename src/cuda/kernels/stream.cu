@@ -7,10 +7,10 @@
 #include <type_traits>
 
 #ifndef BLOCK
-#define BLOCK 256
+#define BLOCK 128
 #endif
 #ifndef LEAST_BLOCKS
-#define LEAST_BLOCKS 4
+#define LEAST_BLOCKS 6
 #endif
 #ifdef TUNING
 __constant__ int tuning[8];
@@ -19,25 +19,18 @@ __constant__ int tuning[8];
 #define DRAIN_ITEMS tuning[2]
 #define COHERENT_LANES tuning[3]
 #define ENTER_LANES tuning[4]
-#define STRIP tuning[5]
+#define PREFETCH tuning[5]
 #define COHERENT_STARVED tuning[6]
 #else
 #define REFILL_LANES 6
-#define STARVED_LANES 12
+#define STARVED_LANES 16
 #define DRAIN_ITEMS 24
-#define COHERENT_LANES 32
+#define COHERENT_LANES 24
 #define ENTER_LANES 1
-#define STRIP launch->strip_shift
-#define COHERENT_STARVED 12
+#define PREFETCH 0
+#define COHERENT_STARVED 24
 #endif
 enum { PER_DRAIN = SINGLES ? 16 : 32 };
-
-enum { LEFT_OVER = 2 }; /* in place of an occlusion result; a hit has t = RK_LIMIT_GO_ALONE */
-
-typedef struct {
-    uint32_t tickets; /* rays handed out */
-    uint32_t has_leftovers;
-} block_state;
 
 typedef rk_siblings deep_stack[RK_STACK_DEPTH - RK_SHARED_STACK_DEPTH];
 
@@ -149,27 +142,29 @@ RK_DEVICE void start_ray(const rk_stream *stream, rk_lane_state *lane, uint32_t 
         start_in_flat(stream, lane, &ray, rk_batch_mask(batch, index));
 }
 
-template <bool OCCLUSION, bool INSTANCED>
-RK_DEVICE void finish_ray(const rk_stream *stream, block_state *block)
+RK_DEVICE bool must_go_alone(const rk_warp_state *warp)
+{
+    return warp->index[rk_lane()] != RK_NONE && warp->limit[rk_lane()] == __float_as_int(RK_LIMIT_GO_ALONE);
+}
+
+/* A ray that must be traced alone stays in its lane. */
+template <bool OCCLUSION, bool INSTANCED> RK_DEVICE void finish_ray(const rk_stream *stream)
 {
     rk_warp_state *warp = stream->warp;
     uint32_t place = warp->index[rk_lane()];
-    if (place == RK_NONE)
+    float limit = __int_as_float(warp->limit[rk_lane()]);
+    if (place == RK_NONE || RK_RARELY(limit == RK_LIMIT_GO_ALONE))
         return;
     warp->index[rk_lane()] = RK_NONE;
     size_t index = stream->launch->first + place;
-    float limit = __int_as_float(warp->limit[rk_lane()]);
-    if (RK_RARELY(limit == RK_LIMIT_GO_ALONE))
-        atomicExch(&block->has_leftovers, 1);
     if (OCCLUSION) {
-        stream->launch->batch.occluded[index] =
-            limit == RK_LIMIT_GO_ALONE ? LEFT_OVER : limit == RK_LIMIT_OCCLUDED;
+        stream->launch->batch.occluded[index] = limit == RK_LIMIT_OCCLUDED;
         return;
     }
     rk_nearest nearest = warp->nearest[rk_lane()];
-    rk_raw_hit hit = rk_no_hit(limit == RK_LIMIT_GO_ALONE ? limit : INFINITY);
+    rk_raw_hit hit = rk_no_hit(INFINITY);
     const rk_accel *blas = stream->flat;
-    if (nearest.leaf_ref && limit != RK_LIMIT_GO_ALONE) {
+    if (nearest.leaf_ref) {
         if (INSTANCED)
             blas = rk_place_of(rk_root_of<true>(stream, rk_lane()), nearest.which >> 4).blas;
         hit = {limit, nearest.u, nearest.v, rk_id_of(blas, &nearest), nearest.leaf_ref, nearest.which >> 4};
@@ -182,7 +177,7 @@ RK_DEVICE bool enter_instance(rk_warp_state *warp, rk_lane_state *lane)
 {
     const rk_accel *tlas = rk_global(lane->tree);
     const rk_instance_record *stored = rk_instance_at(tlas, lane->next);
-    rk_instance_record record = rk_load_record(stored);
+    rk_instance_record record = rk_load_aligned(stored);
     rk_ray world = rk_shared_ray(warp, rk_lane());
     if (!(record.visible & __float_as_uint(world.tmax)))
         return false;
@@ -317,55 +312,47 @@ RK_DEVICE void traverse(const rk_stream *stream, rk_lane_state *lane, deep_stack
     __syncwarp();
 }
 
-/* A block's rays are every gridDim.x-th strip of the launch. No counter in device memory is shared, so
- * launches on different streams, and copies of a graph, cannot disturb each other. */
-RK_DEVICE uint32_t place_of_ticket(const rk_trace_launch *launch, uint32_t ticket)
+/* Runs until the rays are used up, or until some must be traced alone. Either way every lane is then idle.
+ * Returns whether rays may be left. */
+template <bool OCCLUSION, bool INSTANCED> RK_DEVICE bool trace_stream(const rk_stream *stream)
 {
-    uint32_t shift = STRIP;
-    return ((ticket >> shift) * gridDim.x + blockIdx.x) << shift | (ticket & ~(~0u << shift));
-}
-
-#ifdef GLOBAL_COUNTER
-__device__ uint32_t global_counter;
-#endif
-
-template <bool OCCLUSION, bool INSTANCED>
-RK_DEVICE void trace_stream(const rk_stream *stream, block_state *block)
-{
+    const rk_trace_launch *launch = stream->launch;
     deep_stack deep;
     rk_lane_state lane = {};
     lane.tag = rk_lane();
     lane.tree = stream->flat;
     lane.sure_pairs = INSTANCED ? 0 : rk_sure_pairs(stream->flat);
-    stream->warp->index[rk_lane()] = RK_NONE;
     for (bool exhausted = false;;) {
-        bool idle = !lane.next;
+        bool idle = !lane.next, alike = false;
+        uint32_t idlers = __ballot_sync(RK_ALL_LANES, idle), ticket = 0;
+        bool blocked = __any_sync(RK_ALL_LANES, idle && must_go_alone(stream->warp));
+        if (rk_lane() == 0 && !blocked && !exhausted)
+            ticket = atomicAdd(&launch->counter->taken, __popc(idlers));
         if (idle)
-            finish_ray<OCCLUSION, INSTANCED>(stream, block);
-        if (exhausted)
-            return;
-        uint32_t idlers = __ballot_sync(RK_ALL_LANES, idle);
-#ifdef GLOBAL_COUNTER
-        uint32_t ticket =
-            __shfl_sync(RK_ALL_LANES, rk_lane() ? 0 : atomicAdd(&global_counter, __popc(idlers)), 0);
-        uint32_t place = ticket + rk_rank_among(idlers);
-#else
-        uint32_t ticket =
-            __shfl_sync(RK_ALL_LANES, rk_lane() ? 0 : atomicAdd(&block->tickets, __popc(idlers)), 0);
-        uint32_t place = place_of_ticket(stream->launch, ticket + rk_rank_among(idlers));
+            finish_ray<OCCLUSION, INSTANCED>(stream);
+        if ((blocked || exhausted) && idlers == RK_ALL_LANES)
+            return !exhausted;
+        if (!blocked) {
+            ticket = __shfl_sync(RK_ALL_LANES, ticket, 0);
+            uint32_t place = ticket + rk_rank_among(idlers);
+#ifdef __CUDA_ARCH__
+            if (PREFETCH && idle && stream->plain_rays && place + PREFETCH < launch->count)
+                asm volatile("prefetch.global.L2 [%0];" ::"l"((const rk_ray *)launch->batch.rays +
+                                                              launch->first + place + PREFETCH));
 #endif
-        if (idle && place < stream->launch->count)
-            start_ray<INSTANCED>(stream, &lane, place);
+            if (idle && place < launch->count)
+                start_ray<INSTANCED>(stream, &lane, place);
+            exhausted = ticket + __popc(idlers) >= launch->count;
+        }
         fetch_ray<INSTANCED>(stream->warp, &lane);
         lane.limit = __int_as_float(stream->warp->limit[rk_lane()]);
-        exhausted = __any_sync(RK_ALL_LANES, idle && place >= stream->launch->count);
         /* Rays that run alike share their loads only while they keep in step, so they start together. */
         uint32_t leader = __shfl_sync(RK_ALL_LANES, lane.ray.near_slots, rk_highest_bit(idlers));
-        bool alike = __all_sync(RK_ALL_LANES, !idle || lane.ray.near_slots == leader);
+        alike = __all_sync(RK_ALL_LANES, !idle || lane.ray.near_slots == leader);
         traverse<OCCLUSION, INSTANCED>(stream, &lane, deep,
-                                       exhausted ? RK_WARP_SIZE
-                                       : alike   ? COHERENT_LANES
-                                                 : REFILL_LANES,
+                                       exhausted || blocked ? RK_WARP_SIZE
+                                       : alike              ? COHERENT_LANES
+                                                            : REFILL_LANES,
                                        alike ? COHERENT_STARVED : STARVED_LANES);
     }
 }
@@ -379,42 +366,40 @@ RK_DEVICE const rk_accel *flat_blas(const rk_batch *batch)
     return blas && blas->kind == RK_KIND_TRIANGLES ? blas : NULL;
 }
 
-/* After the stream, since a call inside its loop would cost it registers. */
-RK_DEVICE_COLD void trace_leftovers(const rk_trace_launch *launch)
+RK_DEVICE_COLD void trace_alone(const rk_trace_launch *launch, uint32_t place)
 {
-    const rk_batch *batch = &launch->batch;
-    for (uint32_t ticket = threadIdx.x, place; (place = place_of_ticket(launch, ticket)) < launch->count;
-         ticket += blockDim.x) {
-        size_t index = launch->first + place;
-        if (batch->query == RK_QUERY_OCCLUDED ? batch->occluded[index] == LEFT_OVER
-                                              : batch->hits[index].t == RK_LIMIT_GO_ALONE)
-            rk_trace_alone(launch, index);
-    }
+    rk_trace_alone(launch, launch->first + place);
 }
 
-/* The host cannot tell whether a root is flat, so it launches both kinds of kernel and one returns at once.
- */
+RK_DEVICE void leave_launch(rk_work_counter *counter)
+{
+    __threadfence();
+    if (atomicAdd(&counter->warps_gone, 1) == rk_thread_count() / RK_WARP_SIZE - 1)
+        *counter = {};
+}
+
 template <bool OCCLUSION, bool INSTANCED, int BLOCK_SIZE>
 RK_DEVICE void trace_block(const rk_trace_launch *launch)
 {
     __shared__ std::conditional_t<INSTANCED, rk_instanced_warp_state, rk_warp_state>
         warps[BLOCK_SIZE / RK_WARP_SIZE];
-    __shared__ block_state block;
     const rk_batch *batch = &launch->batch;
     const rk_accel *flat = flat_blas(batch);
     if (INSTANCED == (flat != NULL))
         return;
-    if (threadIdx.x == 0)
-        block = {};
-    __syncthreads();
     bool plain_rays = !batch->options.roots && rk_is_structure(batch->root) &&
                       rk_batch_rays_are_plain(batch, batch->root) &&
                       rk_is_aligned(batch->rays, sizeof(float4));
     rk_stream stream = {launch, &warps[threadIdx.x / RK_WARP_SIZE], INSTANCED ? NULL : flat, plain_rays};
-    trace_stream<OCCLUSION, INSTANCED>(&stream, &block);
-    __syncthreads();
-    if (RK_RARELY(block.has_leftovers))
-        trace_leftovers(launch);
+    /* Rays are traced alone out here, since a call inside the stream's loop would cost it registers. */
+    for (bool more = true; more;) {
+        stream.warp->index[rk_lane()] = RK_NONE;
+        more = trace_stream<OCCLUSION, INSTANCED>(&stream);
+        if (stream.warp->index[rk_lane()] != RK_NONE)
+            trace_alone(launch, stream.warp->index[rk_lane()]);
+    }
+    if (rk_lane() == 0)
+        leave_launch(launch->counter);
 }
 
 RK_KERNEL(rk_closest_flat_kernel, rk_trace_launch, BLOCK, LEAST_BLOCKS)

@@ -20,16 +20,6 @@ RK_DEVICE rk_ray rk_shared_ray(const rk_warp_state *warp, uint32_t lane)
     return {{origin.x, origin.y, origin.z}, origin.w, {direction.x, direction.y, direction.z}, direction.w};
 }
 
-RK_DEVICE rk_instance_record rk_load_record(const rk_instance_record *stored)
-{
-    uint4 words[4];
-    RK_UNROLLED_FOR (int i = 0; i < 4; i++)
-        words[i] = __ldg((const uint4 *)stored + i);
-    rk_instance_record record;
-    memcpy(&record, words, sizeof record);
-    return record;
-}
-
 /* The ray moves into its instance again here, where all lanes have work. Its owner may have left by now. */
 template <bool INSTANCED> RK_DEVICE rk_pair_test rk_open_pair(const rk_stream *stream, rk_queued_pair item)
 {
@@ -43,7 +33,7 @@ template <bool INSTANCED> RK_DEVICE rk_pair_test rk_open_pair(const rk_stream *s
                             __float_as_uint(ray.tmax)};
     if (INSTANCED) {
         if (blas->kind == RK_KIND_INSTANCES) {
-            rk_instance_record record = rk_load_record(rk_instance_records(blas) + (item.tag >> 8));
+            rk_instance_record record = rk_load_aligned(rk_instance_records(blas) + (item.tag >> 8));
             blas = rk_blas_of_entry(blas, record.entry);
             ray = rk_ray_into_instance(&record, &ray);
         }
@@ -56,6 +46,26 @@ template <bool INSTANCED> RK_DEVICE rk_pair_test rk_open_pair(const rk_stream *s
 #if SINGLES
     test.first = test.second = rk_sheared_of_word(&rows, &leaf_ray, words >> 16 * (rk_lane() & 1));
     test.pending = (2 * pair + (rk_lane() & 1) < rows.count) << (rk_lane() & 1);
+#elif defined(SHARE)
+    test.first = rk_sheared_of_word(&rows, &leaf_ray, words);
+    RK_UNROLLED_FOR (int c = 0; c < 3; c++) {
+        uint32_t v = (words >> (16 + 4 * c)) & 15;
+        bool is0 = v == (words & 15), is1 = v == ((words >> 4) & 15), is2 = v == ((words >> 8) & 15);
+        float3 p = {is0   ? test.first.x[0]
+                    : is1 ? test.first.x[1]
+                          : test.first.x[2],
+                    is0   ? test.first.y[0]
+                    : is1 ? test.first.y[1]
+                          : test.first.y[2],
+                    is0   ? test.first.z[0]
+                    : is1 ? test.first.z[1]
+                          : test.first.z[2]};
+        if (!(is0 || is1 || is2))
+            p = rk_sheared_vertex(&rows, &leaf_ray, v);
+        test.second.x[c] = p.x, test.second.y[c] = p.y, test.second.z[c] = p.z;
+    }
+    test.pending = (uint32_t)((2 * pair < rows.count) & rk_may_cross(&test.first)) |
+                   (uint32_t)((2 * pair + 1 < rows.count) & rk_may_cross(&test.second)) << 1;
 #else
     test.first = rk_sheared_of_word(&rows, &leaf_ray, words);
     test.second = rk_sheared_of_word(&rows, &leaf_ray, words >> 16);

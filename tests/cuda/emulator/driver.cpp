@@ -2,6 +2,7 @@
  * closed to the host between calls, and starts as junk. */
 #include "threads.hpp"
 
+#include <cmath>
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
@@ -166,6 +167,7 @@ DRIVER(cuGraphExecDestroy, (void *from), cuGraphDestroy(from))
 DRIVER(cuEventCreate, (void **event, unsigned), new_handle(event))
 DRIVER(cuEventDestroy_v2, (void *), 0)
 DRIVER(cuEventRecord, (void *, void *), 0)
+DRIVER(cuEventElapsedTime, (float *milliseconds, void *, void *), (*milliseconds = NAN, 0))
 DRIVER(cuEventSynchronize, (void *), capture ? CAPTURE_UNSUPPORTED : 0)
 DRIVER(cuMemAlloc_v2, (void **memory, size_t size), allocate(memory, size, MEMORY_DEVICE))
 DRIVER(cuMemFree_v2, (void *memory), release(memory, MEMORY_DEVICE))
