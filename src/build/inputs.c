@@ -124,9 +124,10 @@ rk_status rk_check_inputs(const rk_build_inputs *inputs, rk_build_shape *shape)
     if (inputs->layout > RK_LAYOUT_POINTERS)
         return RK_FAIL(RK_BAD_ARGUMENT, "inputs.layout %u is unknown", inputs->layout);
     RK_TRY(check_flags(inputs));
-    _Static_assert(RK_MAX_INSTANCES == RK_MAX_GEOMETRIES, "one check serves both");
-    if (inputs->count > RK_MAX_INSTANCES)
-        return RK_FAIL(RK_LIMIT, "inputs.count %u is past the limit of %u", inputs->count, RK_MAX_INSTANCES);
+    static const uint32_t limits[] = {[RK_TLAS] = RK_MAX_INSTANCES, [RK_BLAS] = RK_MAX_GEOMETRIES};
+    if (inputs->count > limits[inputs->type])
+        return RK_FAIL(RK_LIMIT, "inputs.count %u is past the limit of %u", inputs->count,
+                       limits[inputs->type]);
     *shape = (rk_build_shape){.kind = RK_KIND_INSTANCES, .flags = inputs->flags};
     if (inputs->type == RK_BLAS)
         return check_geometries(inputs, shape);
