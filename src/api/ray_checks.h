@@ -3,16 +3,14 @@
 #define RK_API_RAY_CHECKS_H
 
 #include "base/context.h"
+#include "format/arguments.h"
 #include "format/rules.h"
 
 /* NULL is a valid root. Kernels check the rest of one that is on a GPU. */
 RK_INLINE rk_status rk_check_root(const rk_context *ctx, const rk_accel *root)
 {
-    if (!rk_is_aligned(root, RK_ALIGNMENT))
-        return RK_FAIL(RK_MISALIGNED, "the root is not aligned to %d bytes", RK_ALIGNMENT);
-    if (root && !ctx->cuda && (root->magic != RK_ACCEL_MAGIC || root->version != RK_FORMAT_VERSION))
-        return RK_FAIL(RK_BAD_STRUCTURE, "the root is not a structure");
-    return RK_OK;
+    return root && !ctx->cuda ? rk_check_structure(root, "the root")
+                              : rk_check_alignment(root, RK_ALIGNMENT, "the root");
 }
 
 RK_INLINE rk_status rk_check_ray_flags(uint32_t flags)

@@ -1,20 +1,8 @@
-/* Checks on the pointers and live structures that callers pass. Messages start with `name`. */
+/* Checks on a copy's destination, and on the BLASes of a TLAS. */
 #ifndef RK_LIFECYCLE_ARGUMENTS_H
 #define RK_LIFECYCLE_ARGUMENTS_H
 
-#include "base/status.h"
-#include "format/layout.h"
-
-rk_status rk_check_pointer(const void *pointer, uint32_t alignment, const char *name);
-rk_status rk_check_structure(const rk_accel *accel, const char *name);
-
-typedef struct rk_extent {
-    const void *start;
-    uint64_t size;
-} rk_extent;
-
-/* A structure's bytes, with its BLAS table. */
-rk_extent rk_extent_of(const rk_accel *accel, const rk_accel *header);
+#include "format/arguments.h"
 
 /* The destination has `needed` bytes, which lie apart from the source. */
 rk_status rk_check_destination(rk_buffer destination, uint64_t needed, rk_extent source);

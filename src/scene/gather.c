@@ -5,9 +5,7 @@
 
 static rk_status describe_part(rk_context *ctx, const rk_scene_part *part, rk_built_mesh *out)
 {
-    RK_TRY(rk_check_structure(part->blas, "blas"));
-    if (part->blas->kind == RK_KIND_INSTANCES)
-        return RK_FAIL(RK_BAD_STRUCTURE, "blas is a TLAS");
+    RK_TRY(rk_check_structure_of_type(part->blas, RK_BLAS, "blas"));
     *out = (rk_built_mesh){.blas = part->blas, .name = part->source.name};
     if (!part->source.geometries)
         return RK_OK;
@@ -30,9 +28,7 @@ static rk_status write_parts(rk_scene *scene, const rk_scene_part *parts, uint32
 static rk_status gather_with_tlas(rk_scene *scene, const rk_accel *tlas, const rk_scene_part *parts,
                                   uint32_t count)
 {
-    RK_TRY(rk_check_structure(tlas, "tlas"));
-    if (tlas->kind != RK_KIND_INSTANCES)
-        return RK_FAIL(RK_BAD_STRUCTURE, "tlas is a BLAS");
+    RK_TRY(rk_check_structure_of_type(tlas, RK_TLAS, "tlas"));
     RK_TRY(write_parts(scene, parts, count, rk_serialized_size(tlas)));
     rk_index addresses;
     RK_TRY(rk_index_create(scene->ctx, count, 0, &addresses));

@@ -59,7 +59,7 @@ static rk_placement placement_of_blas(const rk_built_mesh *meshes, const rk_scen
     return placement;
 }
 
-static void grow_by_placement(rk_extent *extent, const rk_placement *placement, const rk_built_mesh *mesh)
+static void grow_by_placement(rk_box64 *box, const rk_placement *placement, const rk_built_mesh *mesh)
 {
     double low[3], high[3];
     for (int r = 0; r < 3; r++) {
@@ -70,24 +70,24 @@ static void grow_by_placement(rk_extent *extent, const rk_placement *placement, 
             low[r] += RK_MIN(from, to);
             high[r] += RK_MAX(from, to);
         }
-        extent->rounds |= (float)row[3] != row[3] || mesh->centre[r] != 0;
+        box->rounds |= (float)row[3] != row[3] || mesh->centre[r] != 0;
     }
-    rk_extent_grow(extent, low);
-    rk_extent_grow(extent, high);
+    rk_box64_grow(box, low);
+    rk_box64_grow(box, high);
 }
 
 static void choose_origin(const rk_built_mesh *meshes, const rk_scene_desc *desc, uint32_t count,
                           double origin[3])
 {
-    rk_extent extent = rk_empty_extent();
+    rk_box64 box = rk_empty_box64();
     rk_placement placement;
     for (uint32_t i = 0; i < count; i++) {
         placement = placement_of_blas(meshes, desc, i);
         if (placement.mesh != RK_NONE && !rk_box_is_empty(&meshes[placement.mesh].blas->bounds))
-            grow_by_placement(&extent, &placement, &meshes[placement.mesh]);
+            grow_by_placement(&box, &placement, &meshes[placement.mesh]);
     }
     /* With no translation left, a lone instance can cost nothing to trace. */
-    if (rk_choose_centre(&extent, origin) && count == 1)
+    if (rk_choose_centre(&box, origin) && count == 1)
         for (int r = 0; r < 3; r++)
             origin[r] = placement.transform[r][3];
 }

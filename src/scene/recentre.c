@@ -8,21 +8,21 @@
  * exactly gains only in the precision of rays, so it is left alone for longer. */
 enum { FAR_IF_ROUNDED = 64, FAR_IF_EXACT = 1024 };
 
-rk_extent rk_empty_extent(void)
+rk_box64 rk_empty_box64(void)
 {
-    return (rk_extent){{INFINITY, INFINITY, INFINITY}, {-INFINITY, -INFINITY, -INFINITY}, false};
+    return (rk_box64){{INFINITY, INFINITY, INFINITY}, {-INFINITY, -INFINITY, -INFINITY}, false};
 }
 
-static double longest_side(const rk_extent *extent)
+static double longest_side(const rk_box64 *box)
 {
-    double x = extent->max[0] - extent->min[0], y = extent->max[1] - extent->min[1];
-    double z = extent->max[2] - extent->min[2], yz = RK_MAX(y, z);
+    double x = box->max[0] - box->min[0], y = box->max[1] - box->min[1];
+    double z = box->max[2] - box->min[2], yz = RK_MAX(y, z);
     return RK_MAX(x, yz);
 }
 
-static bool is_far(const rk_extent *extent, int axis, double ratio)
+static bool is_far(const rk_box64 *box, int axis, double ratio)
 {
-    return RK_MAX(extent->min[axis], -extent->max[axis]) > ratio * longest_side(extent);
+    return RK_MAX(box->min[axis], -box->max[axis]) > ratio * longest_side(box);
 }
 
 static double power_of_two_below(double value)
@@ -30,15 +30,15 @@ static double power_of_two_below(double value)
     return ldexp(1, ilogb(value));
 }
 
-bool rk_choose_centre(const rk_extent *extent, double centre[3])
+bool rk_choose_centre(const rk_box64 *box, double centre[3])
 {
-    double size = longest_side(extent);
+    double size = longest_side(box);
     for (int a = 0; a < 3; a++) {
         centre[a] = 0;
-        if (size < FLT_MIN || !is_far(extent, a, extent->rounds ? FAR_IF_ROUNDED : FAR_IF_EXACT))
+        if (size < FLT_MIN || !is_far(box, a, box->rounds ? FAR_IF_ROUNDED : FAR_IF_EXACT))
             continue;
         /* A centre that is itself a float32 survives in an instance's transform, wherever the scene is. */
-        double middle = extent->min[a] / 2 + extent->max[a] / 2;
+        double middle = box->min[a] / 2 + box->max[a] / 2;
         double step = power_of_two_below(size), float_step = power_of_two_below(middle) * FLT_EPSILON;
         if (float_step > step && float_step <= FAR_IF_ROUNDED * step)
             step = float_step;
@@ -78,8 +78,7 @@ RK_INLINE void read_point(const rk_triangles *triangles, const char *vertex, dou
         transform_point(triangles->transform, point);
 }
 
-static rk_extent grow_by_corners(rk_extent extent, const rk_triangles *triangles, uint64_t first,
-                                 uint64_t end)
+static rk_box64 grow_by_corners(rk_box64 box, const rk_triangles *triangles, uint64_t first, uint64_t end)
 {
     rk_elements corners = rk_corner_vertices(triangles);
     for (uint64_t i = first; i < end; i++) {
@@ -88,22 +87,22 @@ static rk_extent grow_by_corners(rk_extent extent, const rk_triangles *triangles
             continue;
         double point[3];
         read_point(triangles, rk_element_at(&corners, index), point);
-        rk_extent_grow(&extent, point);
+        rk_box64_grow(&box, point);
         RK_UNROLLED_FOR (int a = 0; a < 3; a++)
-            extent.rounds = extent.rounds || islessgreater((float)point[a], point[a]);
+            box.rounds = box.rounds || islessgreater((float)point[a], point[a]);
     }
-    return extent;
+    return box;
 }
 
-/* Growing only makes an extent nearer and larger, so most meshes are settled by their first few corners. */
-static void grow_while_far(rk_extent *extent, const rk_triangles *triangles, double ratio)
+/* Growing only makes a box nearer and larger, so most meshes are settled by their first few corners. */
+static void grow_while_far(rk_box64 *box, const rk_triangles *triangles, double ratio)
 {
     enum { STEP = 48 };
     uint64_t count = rk_corner_vertices(triangles).count;
     for (uint64_t first = 0; first < count; first += STEP) {
-        if (!is_far(extent, 0, ratio) && !is_far(extent, 1, ratio) && !is_far(extent, 2, ratio))
+        if (!is_far(box, 0, ratio) && !is_far(box, 1, ratio) && !is_far(box, 2, ratio))
             return;
-        *extent = grow_by_corners(*extent, triangles, first, RK_MIN(first + STEP, count));
+        *box = grow_by_corners(*box, triangles, first, RK_MIN(first + STEP, count));
     }
 }
 
@@ -114,10 +113,10 @@ void rk_find_mesh_centre(const rk_mesh *mesh, double centre[3])
         movable &= can_move(&mesh->geometries[i]);
         may_round |= rk_is_float64(&mesh->geometries[i]);
     }
-    rk_extent extent = rk_empty_extent();
+    rk_box64 box = rk_empty_box64();
     for (uint32_t i = 0; movable && i < mesh->geometry_count; i++)
-        grow_while_far(&extent, &mesh->geometries[i].triangles, may_round ? FAR_IF_ROUNDED : FAR_IF_EXACT);
-    rk_choose_centre(&extent, centre);
+        grow_while_far(&box, &mesh->geometries[i].triangles, may_round ? FAR_IF_ROUNDED : FAR_IF_EXACT);
+    rk_choose_centre(&box, centre);
 }
 
 static bool is_narrowed(const rk_geometry *geometry, const double centre[3])

@@ -5,27 +5,27 @@
 #include "base/context.h"
 #include "raykiln/scene.h"
 
-typedef struct rk_extent {
+typedef struct rk_box64 {
     double min[3], max[3];
     bool rounds; /* narrowing it where it is would change it */
-} rk_extent;
+} rk_box64;
 
-rk_extent rk_empty_extent(void);
+rk_box64 rk_empty_box64(void);
 
 /* Passes over a point that is not finite. */
-RK_INLINE void rk_extent_grow(rk_extent *extent, const double point[3])
+RK_INLINE void rk_box64_grow(rk_box64 *box, const double point[3])
 {
     if (RK_RARELY(!isfinite(point[0] + point[1] + point[2])))
         return;
     RK_UNROLLED_FOR (int a = 0; a < 3; a++) {
-        extent->min[a] = RK_MIN(extent->min[a], point[a]);
-        extent->max[a] = RK_MAX(extent->max[a], point[a]);
+        box->min[a] = RK_MIN(box->min[a], point[a]);
+        box->max[a] = RK_MAX(box->max[a], point[a]);
     }
 }
 
-/* A round number near the middle, on each axis along which the extent is far off; elsewhere 0. Subtracting it
+/* A round number near the middle, on each axis along which the box is far off; elsewhere 0. Subtracting it
  * from any float32 inside is exact. Returns whether any axis is far off. */
-bool rk_choose_centre(const rk_extent *extent, double centre[3]);
+bool rk_choose_centre(const rk_box64 *box, double centre[3]);
 
 /* Zeros unless every geometry is of float64, or of float32 triples with no transform. */
 void rk_find_mesh_centre(const rk_mesh *mesh, double centre[3]);
