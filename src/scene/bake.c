@@ -97,7 +97,9 @@ static rk_status bake_mesh(baker *job, const rk_mesh *mesh, rk_loop allowed, wor
 {
     *out = (rk_built_mesh){.name = mesh->name, .baked = true};
     RK_TRY(rk_mesh_key(job->ctx, allowed, mesh, job->desc->build_flags, &out->key));
-    rk_find_mesh_centre(mesh, out->centre);
+    /* An update takes the caller's float32 vertices as they are, so the build must too. */
+    if (!(job->desc->build_flags & RK_BUILD_ALLOW_UPDATE) || rk_has_float64(mesh))
+        rk_find_mesh_centre(mesh, out->centre);
     RK_TRY(find_old_blas(job, allowed, out));
     if (out->blas)
         return RK_OK;

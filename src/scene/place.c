@@ -70,7 +70,8 @@ static void grow_by_placement(rk_box64 *box, const rk_placement *placement, cons
             low[r] += RK_MIN(from, to);
             high[r] += RK_MAX(from, to);
         }
-        box->rounds |= (float)row[3] != row[3] || mesh->centre[r] != 0;
+        /* An exact translation counts too, so that a recentred scene, decoded, gets its origin again. */
+        box->rounds |= row[3] != 0 || mesh->centre[r] != 0;
     }
     rk_box64_grow(box, low);
     rk_box64_grow(box, high);

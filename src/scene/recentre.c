@@ -106,13 +106,19 @@ static void grow_while_far(rk_box64 *box, const rk_triangles *triangles, double 
     }
 }
 
+bool rk_has_float64(const rk_mesh *mesh)
+{
+    for (uint32_t i = 0; i < mesh->geometry_count; i++)
+        if (rk_is_float64(&mesh->geometries[i]))
+            return true;
+    return false;
+}
+
 void rk_find_mesh_centre(const rk_mesh *mesh, double centre[3])
 {
-    bool movable = true, may_round = false;
-    for (uint32_t i = 0; i < mesh->geometry_count; i++) {
+    bool movable = true, may_round = rk_has_float64(mesh);
+    for (uint32_t i = 0; i < mesh->geometry_count; i++)
         movable &= can_move(&mesh->geometries[i]);
-        may_round |= rk_is_float64(&mesh->geometries[i]);
-    }
     rk_box64 box = rk_empty_box64();
     for (uint32_t i = 0; movable && i < mesh->geometry_count; i++)
         grow_while_far(&box, &mesh->geometries[i].triangles, may_round ? FAR_IF_ROUNDED : FAR_IF_EXACT);
@@ -126,10 +132,7 @@ static bool is_narrowed(const rk_geometry *geometry, const double centre[3])
 
 bool rk_needs_narrowing(const rk_mesh *mesh, const double centre[3])
 {
-    for (uint32_t i = 0; i < mesh->geometry_count; i++)
-        if (is_narrowed(&mesh->geometries[i], centre))
-            return true;
-    return false;
+    return rk_has_float64(mesh) || !rk_is_origin(centre);
 }
 
 /* The room that a geometry's vertices need: none if they are the last geometry's too. */

@@ -27,6 +27,8 @@ RK_INLINE void rk_box64_grow(rk_box64 *box, const double point[3])
  * from any float32 inside is exact. Returns whether any axis is far off. */
 bool rk_choose_centre(const rk_box64 *box, double centre[3]);
 
+bool rk_has_float64(const rk_mesh *mesh);
+
 /* Zeros unless every geometry is of float64, or of float32 triples with no transform. */
 void rk_find_mesh_centre(const rk_mesh *mesh, double centre[3]);
 

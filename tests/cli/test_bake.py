@@ -133,6 +133,18 @@ def test_a_decoded_scene_bakes_to_the_same_hits_and_ids(centre, options):
     assert first.splitlines() == second.splitlines()
 
 
+@pytest.mark.parametrize("distance", [100, 300, 1500, 5000])
+@pytest.mark.parametrize("files", [1, 2])
+def test_a_recentred_scene_decodes_to_the_same_hits(distance, files):
+    centre = (distance, -distance, 0)
+    bake(*(write_obj(f"{i}.obj", random_triangles(i, 40) + centre) for i in range(files)), "-o", "a.rks")
+    run("decode", "a.rks", "-o", "again.glb")
+    write_random_rays("rays.npy", 6, 300, centre)
+    first, second = (run("trace", path, "--rays", "rays.npy").stdout for path in ["a.rks", "again.glb"])
+    assert first.count("inf") < 290
+    assert first.splitlines() == second.splitlines()
+
+
 def test_boxes_at_depth_0_are_the_edges_of_the_bounds():
     root, values = decoded(write_obj("a.obj", [T0, level(4)]), "--boxes", 0)
     lines = root["meshes"][0]["primitives"][1]

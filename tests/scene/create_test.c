@@ -146,6 +146,25 @@ TEST(float32_data_is_recentred_only_when_far_off_and_then_exactly)
     }
 }
 
+TEST(an_updatable_mesh_stays_in_place_when_it_is_updated_with_its_own_vertices)
+{
+    static const float vertices[9] = {50000, 0, 0, 50004, 0, 0, 50000, 4, 0};
+    rk_scene *scene;
+    CHECK_OK(rk_scene_from_triangles(CONTEXT, vertices, 3, NULL, 1, RK_BUILD_ALLOW_UPDATE, &scene));
+    const rk_accel *baked = mesh_info_of(scene, 0).blas;
+    rk_accel *updated = junk_memory(postbuild_size(CONTEXT, RK_POSTBUILD_CURRENT_SIZE, baked));
+    rk_geometry geometry = geometry_of(vertices, 3, RK_VERTEX_FLOAT32_XYZ);
+    rk_build_inputs inputs = {
+        .type = RK_BLAS, .flags = RK_BUILD_ALLOW_UPDATE, .count = 1, .geometries = &geometry};
+    CHECK_OK(update_structure(CONTEXT, inputs, baked, updated));
+    rk_statistics before, after;
+    CHECK_OK(rk_get_statistics(CONTEXT, baked, &before));
+    CHECK_OK(rk_get_statistics(CONTEXT, updated, &after));
+    assert_memory_equal(&after.bounds, &before.bounds, sizeof after.bounds);
+    free(updated);
+    rk_scene_close(scene);
+}
+
 static rk_buffer serialized_blas_of(rk_context *ctx, const rk_geometry *geometries, uint32_t count)
 {
     rk_scene *scene;
@@ -259,6 +278,7 @@ int main(void)
         cmocka_unit_test(a_lone_far_off_mesh_keeps_its_precision_under_an_identity_instance),
         cmocka_unit_test(each_mesh_is_recentred_by_itself_and_its_placements_make_up_for_it),
         cmocka_unit_test(float32_data_is_recentred_only_when_far_off_and_then_exactly),
+        cmocka_unit_test(an_updatable_mesh_stays_in_place_when_it_is_updated_with_its_own_vertices),
         cmocka_unit_test(near_float64_data_builds_as_its_nearest_float32s_do),
         cmocka_unit_test(unused_and_inactive_vertices_and_a_transform_do_not_spoil_recentring),
         cmocka_unit_test(bad_geometry_is_refused_with_its_mesh_and_place),
