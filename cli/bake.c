@@ -105,15 +105,30 @@ static rk_status report(const session *self, const bake *job, uint64_t size, dou
     return RK_OK;
 }
 
+/* A scene file may have any ending, but must not take the place of a model's buffer, materials or textures.
+ */
+static rk_status check_output_kind(const session *self, const char *path)
+{
+    if (import_knows_extension(path))
+        return RK_FAIL(RK_BAD_ARGUMENT, "the output %s is named as a mesh file; give it the ending .rks",
+                       path);
+    if (is_standard_output(path) || path_has_extension(path, ".rks"))
+        return RK_OK;
+    rk_scene *old;
+    rk_status status = rk_scene_open(self->ctx, path, RK_OPEN_DIRECTORY, &old);
+    rk_scene_close(old);
+    if (status == RK_UNRECOGNIZED)
+        return RK_FAIL(RK_BAD_ARGUMENT, "%s is not a scene file, and the output would replace it", path);
+    return RK_OK;
+}
+
 static rk_status bake_and_save(session *self, bake *job)
 {
     double build_seconds;
     RK_TRY(gather_paths(self, job));
     RK_TRY(check_output(job->output, job->paths.data, LIST_COUNT(job->paths, char *)));
     RK_TRY(check_output(job->output, &job->list_file, 1));
-    if (import_knows_extension(job->output))
-        return RK_FAIL(RK_BAD_ARGUMENT, "the output %s is named as a mesh file; give it the ending .rks",
-                       job->output);
+    RK_TRY(check_output_kind(self, job->output));
     RK_TRY(build(self, job, &build_seconds));
     uint64_t size;
     RK_TRY(save_scene(self->scene, (rk_compress_options){.form = job->form}, job->output, &size));

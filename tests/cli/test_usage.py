@@ -60,6 +60,7 @@ def test_no_output_replaces_an_input_under_any_name(triangle):
     write("rays.csv", DOWN)
     write("list.txt", triangle)
     write("other.obj", "precious")
+    write("buffer.bin", "precious")
     Path("link.rks").symlink_to(triangle)
     os.link("a.rks", "link.png")
     before = {path: path.read_bytes() for path in Path().iterdir()}
@@ -67,6 +68,7 @@ def test_no_output_replaces_an_input_under_any_name(triangle):
         f"bake {triangle} -o ./{triangle}",
         f"bake {triangle} -o link.rks",
         "bake --list list.txt -o list.txt",
+        f"bake {triangle} -o buffer.bin",
         "trace a.rks --rays rays.csv -o rays.csv",
         "render a.rks -o link.png",
         "decode a.rks -o a.rks",
@@ -74,6 +76,12 @@ def test_no_output_replaces_an_input_under_any_name(triangle):
         assert "would replace it" in refusal(*arguments.split())
     assert "named as a mesh file" in refusal("bake", "-o", "other.obj", triangle)
     assert {path: path.read_bytes() for path in Path().iterdir()} == before
+
+
+def test_a_scene_file_of_any_ending_can_be_baked_again(triangle):
+    run("bake", triangle, "-o", "level.bin")
+    run("bake", triangle, triangle, "-o", "level.bin")
+    assert "2 instances" in run("verify", "level.bin").stdout
 
 
 def test_a_failed_bake_leaves_the_old_output(triangle):
