@@ -42,7 +42,7 @@ TEST(inf4_the_current_size_is_the_prebuild_maximum_until_a_copy_shrinks_it)
     free_world(&world);
 }
 
-TEST(inf5_each_source_gets_a_record_in_turn)
+TEST(inf2_inf3_inf5_copy5_each_source_gets_a_record_in_turn)
 {
     test_world world = built_world(CONTEXT, COMPACTABLE);
     const rk_accel *sources[3] = {world.meshes[0].blas, world.tlas, world.meshes[3].blas};
@@ -138,7 +138,7 @@ TEST(copy1_a_tlas_loaded_in_place_overlaps_its_pointer_list)
     free_world(&world);
 }
 
-TEST(copy2_copy3_copies_give_the_same_hits_once_their_source_is_gone)
+TEST(inf1_copy2_copy3_copies_give_the_same_hits_once_their_source_is_gone)
 {
     for (uint32_t mode = RK_COPY_CLONE; mode <= RK_COPY_COMPACT; mode++) {
         random_source random = {mode};
@@ -180,7 +180,7 @@ static void check_decoded_geometry(const rk_geometry *geometry, const test_mesh 
     }
 }
 
-TEST(vis3_vis5_a_blas_decodes_to_its_exact_primitives)
+TEST(copy4_vis1_vis3_vis4_vis5_a_blas_decodes_to_its_exact_primitives)
 {
     test_world world = built_world(CONTEXT, RK_BUILD_PREFER_FAST_TRACE);
     for (const test_mesh *mesh = world.meshes; mesh < world.meshes + world.mesh_count; mesh++) {
@@ -227,7 +227,7 @@ TEST(bld7_copy10_the_check_names_a_stale_or_missing_blas)
 {
     test_world world = built_world(CONTEXT, RK_BUILD_ALLOW_UPDATE);
     CHECK_OK(rk_check_tlas(CONTEXT, world.tlas));
-    CHECK_FAILS(rk_check_tlas(CONTEXT, world.meshes[0].blas), RK_BAD_STRUCTURE, "BLAS");
+    CHECK_FAILS(rk_check_tlas(CONTEXT, world.meshes[0].blas), RK_BAD_STRUCTURE, "not a TLAS");
 
     rk_geometry geometries[MAX_TEST_GEOMETRIES];
     void *storage;
@@ -309,12 +309,12 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(inf4_the_current_size_is_the_prebuild_maximum_until_a_copy_shrinks_it),
-        cmocka_unit_test(inf5_each_source_gets_a_record_in_turn),
+        cmocka_unit_test(inf2_inf3_inf5_copy5_each_source_gets_a_record_in_turn),
         cmocka_unit_test(inf6_inf7_a_refused_query_writes_no_record),
         cmocka_unit_test(copy1_gen2_a_refused_copy_writes_nothing),
         cmocka_unit_test(copy1_a_tlas_loaded_in_place_overlaps_its_pointer_list),
-        cmocka_unit_test(copy2_copy3_copies_give_the_same_hits_once_their_source_is_gone),
-        cmocka_unit_test(vis3_vis5_a_blas_decodes_to_its_exact_primitives),
+        cmocka_unit_test(inf1_copy2_copy3_copies_give_the_same_hits_once_their_source_is_gone),
+        cmocka_unit_test(copy4_vis1_vis3_vis4_vis5_a_blas_decodes_to_its_exact_primitives),
         cmocka_unit_test(vis2_copy11_a_tlas_decodes_to_its_instances_and_updates_after_every_copy),
         cmocka_unit_test(bld7_copy10_the_check_names_a_stale_or_missing_blas),
         cmocka_unit_test(statistics_account_for_every_byte_and_primitive),

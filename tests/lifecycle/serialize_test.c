@@ -58,7 +58,7 @@ static void load_in_any_order(rk_context *ctx, uint32_t build_flags, bool in_pla
     free_world(&world);
 }
 
-TEST(copy9_copy10_ser3_a_tlas_is_saved_after_its_blases_are_gone_and_loaded_before_them)
+TEST(copy6_copy9_copy10_ser3_a_tlas_is_saved_after_its_blases_are_gone_and_loaded_first)
 {
     load_in_any_order(CONTEXT, 0, false);
     load_in_any_order(CONTEXT, RK_BUILD_ALLOW_UPDATE, false);
@@ -70,7 +70,7 @@ TEST(inp5_a_patched_tlas_loads_in_place)
     load_in_any_order(CONTEXT, RK_BUILD_ALLOW_UPDATE, true);
 }
 
-TEST(ser1_the_header_and_pointer_list_are_laid_out_as_direct3ds)
+TEST(ser1_ser2_the_header_and_pointer_list_are_laid_out_as_direct3ds)
 {
     test_world world = built_world(CONTEXT, 0);
     rk_buffer blob = copy_in_mode(CONTEXT, world.tlas, RK_COPY_SERIALIZE);
@@ -180,9 +180,9 @@ TEST(det3_serialized_bytes_are_the_same_for_any_threads_and_instruction_set)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(copy9_copy10_ser3_a_tlas_is_saved_after_its_blases_are_gone_and_loaded_before_them),
+        cmocka_unit_test(copy6_copy9_copy10_ser3_a_tlas_is_saved_after_its_blases_are_gone_and_loaded_first),
         cmocka_unit_test(inp5_a_patched_tlas_loads_in_place),
-        cmocka_unit_test(ser1_the_header_and_pointer_list_are_laid_out_as_direct3ds),
+        cmocka_unit_test(ser1_ser2_the_header_and_pointer_list_are_laid_out_as_direct3ds),
         cmocka_unit_test(ser4_a_live_entry_must_be_patched_to_an_aligned_address),
         cmocka_unit_test(ser5_ser6_inp2_inp5_the_identifier_decides_what_loads),
         cmocka_unit_test(inp1_inp4_inp5_a_blas_loads_from_read_only_memory_any_number_of_times),

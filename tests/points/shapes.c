@@ -1,7 +1,5 @@
 #include "points/shapes.h"
 
-#include "format/layout.h"
-
 float terrain_height(float x, float y)
 {
     return 0.3f * sinf(6 * x) * cosf(5 * y);
@@ -37,12 +35,7 @@ test_mesh plates_in_dust(random_source *random)
 
 void check_has_splits(const test_mesh *built)
 {
-    uint32_t stored = 0;
-    for (uint32_t n = 0; n < RK_NODE_SLOTS * built->blas->node_count; n++) {
-        uint32_t ref = rk_nodes(built->blas)[n / RK_NODE_SLOTS].child[n % RK_NODE_SLOTS];
-        stored += ref & RK_REF_LEAF ? rk_leaf_at(built->blas, ref)->count : 0;
-    }
-    CHECK(stored > built->count + 100);
+    CHECK(split_copies(built) > 100);
 }
 
 test_mesh join_meshes(test_mesh first, test_mesh second)

@@ -1,5 +1,7 @@
 #include "support/world.h"
 
+#include "lifecycle/tools.h"
+
 #include <math.h>
 #include <string.h>
 
@@ -258,6 +260,12 @@ void free_world(test_world *world)
     free(world->instances);
     free(world->mesh_of);
     free(world->tlas);
+}
+
+uint64_t split_copies(const test_mesh *mesh)
+{
+    rk_statistics statistics = rk_measure_structure(mesh->blas);
+    return statistics.stored_count - statistics.active_count;
 }
 
 void random_target(random_source *random, const test_world *world, double target[3])

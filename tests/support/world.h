@@ -64,6 +64,9 @@ void random_transform(random_source *random, float transform[3][4]);
 void build_world(rk_context *ctx, test_world *world, uint32_t build_flags);
 void free_world(test_world *world);
 
+/* The extra references that splitting triangles left in a built mesh. */
+uint64_t split_copies(const test_mesh *mesh);
+
 /* A point of a random triangle, in the world: a corner, on an edge, or inside. */
 void random_target(random_source *random, const test_world *world, double target[3]);
 

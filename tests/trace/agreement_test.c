@@ -122,19 +122,32 @@ TEST(det4_holds_for_images_given_row_by_row)
     }
 }
 
+/* The builder splits only some such soups, so they are drawn until it does. */
+static test_world soup_with_huge_split_triangles(random_source *random, uint32_t build_flags)
+{
+    enum { HUGE_COUNT = 24, ATTEMPTS = 20 };
+    for (int attempt = 0; attempt < ATTEMPTS; attempt++) {
+        test_mesh mesh = random_soup(random, 800);
+        for (uint32_t k = 0; k < 3 * HUGE_COUNT; k++) {
+            float(*corner)[3] = mesh.primitives[k / 3].corner;
+            corner[0][k % 3] = random_between(random, -3000, 3000);
+            corner[1][k % 3] = random_between(random, -3000, 3000);
+            corner[2][k % 3] = -corner[0][k % 3] - corner[1][k % 3];
+        }
+        test_world world = built_world(mesh, build_flags);
+        if (split_copies(&world.meshes[0]) >= HUGE_COUNT / 2)
+            return world;
+        free_world(&world);
+    }
+    FAIL("no soup had its huge triangles split");
+}
+
 /* The pieces of a split triangle are far smaller than the triangle, on which its rounding depends. */
 TEST(det4_holds_for_huge_split_triangles_among_small_ones)
 {
     random_source random = {7};
     for (int i = 0; i < 2; i++) {
-        test_world world = world_of(random_soup(&random, 800));
-        for (uint32_t k = 0; k < 8; k++)
-            for (int c = 0; c < 3; c++)
-                for (int a = 0; a < 3; a++)
-                    world.meshes[0].primitives[k].corner[c][a] =
-                        c < 2 ? random_between(&random, -3000, 3000)
-                              : -world.meshes[0].primitives[k].corner[0][a] -
-                                    world.meshes[0].primitives[k].corner[1][a];
+        test_world world = soup_with_huge_split_triangles(&random, qualities[3 * i]);
         rk_trace_options options = {.flags = RK_RAY_FORCE_NON_OPAQUE, .filter = filter_half};
         check_world(&random, &world, qualities[3 * i], 1, i ? &options : NULL);
     }
@@ -227,9 +240,7 @@ TEST(a_ray_through_many_split_triangles_meets_each_once)
         corner[2][i % 3] = corner[0][i % 3] + random_between(&random, -size, size) / 2;
     }
     build_world(BEST_CONTEXT, &world, RK_BUILD_PREFER_FAST_TRACE);
-    rk_statistics statistics;
-    CHECK_OK(rk_get_statistics(BEST_CONTEXT, world.meshes[0].blas, &statistics));
-    assert_in_range(statistics.stored_count, COUNT + BLADES / 2, 2 * COUNT);
+    assert_in_range(split_copies(&world.meshes[0]), BLADES / 2, COUNT);
     CHECK(hits_without_tree(&world, &(rk_ray){{0, 0, -2}, 0, {0, 0, 1}, INFINITY}, 0, NULL, NULL, 0) > 20);
     rk_trace_options options = {.flags = RK_RAY_FORCE_NON_OPAQUE, .filter = filter_half};
     check_world(&random, &world, RK_BUILD_PREFER_FAST_TRACE, 3, &options);
