@@ -59,7 +59,11 @@ static rk_accel *load_view(world *w, int player_tile)
             continue;
         if (!w->tiles[tile].blas)
             check(rk_scene_load_blas(w->file, tile, NULL, 0, 0, &w->tiles[tile]));
-        instances[count++] = instance_at(w->tiles[tile].blas, (float)(tile * TILE_SIZE), 0, 0);
+        /* The bake moves a mesh that is far off for its size, and says by how much. */
+        rk_mesh_info mesh;
+        check(rk_scene_get_mesh(w->file, tile, &mesh));
+        instances[count++] = instance_at(w->tiles[tile].blas, (float)(mesh.centre[0] + tile * TILE_SIZE),
+                                         (float)mesh.centre[1], (float)mesh.centre[2]);
     }
     rk_build_inputs inputs = {
         .type = RK_TLAS, .flags = RK_BUILD_PREFER_FAST_BUILD, .count = count, .instances = instances};
