@@ -25,8 +25,8 @@ RK_INLINE rk_status rk_check_pointer(const void *pointer, uint32_t alignment, co
 RK_INLINE rk_status rk_check_size(rk_buffer buffer, uint64_t needed, const char *name)
 {
     if (buffer.size < needed)
-        return RK_FAIL(RK_TOO_SMALL, "%s has %" PRIu64 " bytes and needs %" PRIu64, name, buffer.size,
-                       needed);
+        return RK_FAIL(RK_TOO_SMALL, "%s.size is %" PRIu64 ", but %" PRIu64 " bytes are needed", name,
+                       buffer.size, needed);
     return RK_OK;
 }
 

@@ -3,8 +3,7 @@
 
 #include "base/isa.h"
 #include "build/levels.h"
-
-#include <inttypes.h>
+#include "format/arguments.h"
 
 /* In primitives or instances. */
 enum { SHORTEST_REPORTED_BUILD = 1 << 14, LONGEST_QUIET_BUILD = 1 << 19 };
@@ -45,39 +44,22 @@ uint32_t rk_most_nodes(const rk_build_shape *shape)
     return (uint32_t)rk_limit_tree(shape).nodes;
 }
 
-static rk_status check_buffer(const char *name, rk_buffer buffer, uint64_t needed)
-{
-    if (!buffer.data)
-        return RK_FAIL(RK_BAD_ARGUMENT, "%s.data is null", name);
-    if (!rk_is_aligned(buffer.data, RK_ALIGNMENT))
-        return RK_FAIL(RK_MISALIGNED, "%s.data is not aligned to %d", name, RK_ALIGNMENT);
-    if (buffer.size < needed)
-        return RK_FAIL(RK_TOO_SMALL, "%s.size is %" PRIu64 ", but %" PRIu64 " bytes are needed", name,
-                       buffer.size, needed);
-    return RK_OK;
-}
-
-static bool overlap(const void *a, uint64_t a_size, const void *b, uint64_t b_size)
-{
-    return (uintptr_t)a < (uintptr_t)b + b_size && (uintptr_t)b < (uintptr_t)a + a_size;
-}
-
 rk_status rk_check_build_buffers(const rk_build_desc *desc, uint64_t result_size, uint64_t scratch_size)
 {
-    RK_TRY(check_buffer("result", desc->result, result_size));
-    RK_TRY(check_buffer("scratch", desc->scratch, scratch_size));
-    if (overlap(desc->result.data, result_size, desc->scratch.data, scratch_size))
+    RK_TRY(rk_check_pointer(desc->result.data, RK_ALIGNMENT, "result.data"));
+    RK_TRY(rk_check_size(desc->result, result_size, "result"));
+    RK_TRY(rk_check_pointer(desc->scratch.data, RK_ALIGNMENT, "scratch.data"));
+    RK_TRY(rk_check_size(desc->scratch, scratch_size, "scratch"));
+    if (rk_extents_overlap((rk_extent){desc->result.data, result_size},
+                           (rk_extent){desc->scratch.data, scratch_size}))
         return RK_FAIL(RK_OVERLAP, "result and scratch overlap");
     return RK_OK;
 }
 
 static rk_status check_source(const rk_accel *source, const rk_build_shape *shape)
 {
-    if (!rk_is_aligned(source, RK_ALIGNMENT))
-        return RK_FAIL(RK_MISALIGNED, "source is not aligned to %d", RK_ALIGNMENT);
-    bool tlas = shape->kind == RK_KIND_INSTANCES;
-    if (source->magic != RK_ACCEL_MAGIC || (source->kind == RK_KIND_INSTANCES) != tlas)
-        return RK_FAIL(RK_BAD_STRUCTURE, "source is not a %s", tlas ? "TLAS" : "BLAS");
+    RK_TRY(
+        rk_check_structure_of_type(source, shape->kind == RK_KIND_INSTANCES ? RK_TLAS : RK_BLAS, "source"));
     if (!(source->build_flags & RK_BUILD_ALLOW_UPDATE))
         return RK_FAIL(RK_NOT_UPDATABLE, "source was not built, or last updated, with ALLOW_UPDATE");
     uint32_t changed =
@@ -92,14 +74,15 @@ static rk_status update(const rk_build_job *job)
     const rk_build_desc *desc = job->desc;
     const rk_accel *source = desc->source;
     RK_TRY(check_source(source, &job->shape));
-    uint64_t source_size = source->blas_table_at < 0 ? source->size : rk_used_size(source);
+    rk_extent source_bytes = rk_extent_of(source, source);
     uint64_t result_size = RK_MAX(source->capacity, rk_used_size(source));
     uint64_t refit_size = rk_refit_scratch_size(source->node_count);
     uint64_t scratch_size = refit_size + own_update_scratch_size(&job->shape);
     RK_TRY(rk_check_build_buffers(desc, result_size, scratch_size));
-    if (desc->result.data != source && overlap(source, source_size, desc->result.data, result_size))
+    if (desc->result.data != source &&
+        rk_extents_overlap(source_bytes, (rk_extent){desc->result.data, result_size}))
         return RK_FAIL(RK_OVERLAP, "source and result overlap, but are not the same");
-    if (overlap(source, source_size, desc->scratch.data, scratch_size))
+    if (rk_extents_overlap(source_bytes, (rk_extent){desc->scratch.data, scratch_size}))
         return RK_FAIL(RK_OVERLAP, "source and scratch overlap");
     uintptr_t scratch = (uintptr_t)desc->scratch.data + refit_size;
     return job->shape.kind == RK_KIND_INSTANCES ? rk_update_tlas(job, scratch) : rk_update_blas(job, scratch);

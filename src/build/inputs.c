@@ -1,5 +1,7 @@
 #include "build/inputs.h"
 
+#include "base/arguments.h"
+
 enum {
     GEOMETRY_WITH_MICROMAPS = 2,
     MICROMAP_ARRAY = 2,
@@ -137,11 +139,7 @@ rk_status rk_check_inputs(const rk_build_inputs *inputs, rk_build_shape *shape)
 
 static rk_status check_array(const char *name, const void *address, bool needed, uint32_t alignment)
 {
-    if (needed && !address)
-        return RK_FAIL(RK_BAD_ARGUMENT, "%s is null", name);
-    if (!rk_is_aligned(address, alignment))
-        return RK_FAIL(RK_MISALIGNED, "%s is not aligned to %u", name, alignment);
-    return RK_OK;
+    return needed ? rk_check_pointer(address, alignment, name) : rk_check_alignment(address, alignment, name);
 }
 
 static rk_status describe_boxes(const rk_boxes *boxes, rk_mesh_view *mesh)

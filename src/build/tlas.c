@@ -1,5 +1,6 @@
 /* Building and updating a TLAS. Instances are encoded in scratch memory, so that a refusal writes nothing. */
 #include "build/levels.h"
+#include "format/arguments.h"
 #include "format/instance.h"
 
 enum { KNOWN_INSTANCE_FLAGS = 0xF, MICROMAP_INSTANCE_FLAGS = 0x10 | 0x20 };
@@ -76,18 +77,9 @@ static rk_status check_instance_flags(uint32_t flags)
 
 static rk_status check_instance(const rk_instance *instance)
 {
-    RK_REQUIRE(instance);
-    if (!rk_is_aligned(instance, 16))
-        return RK_FAIL(RK_MISALIGNED, "it is not aligned to 16");
+    RK_TRY(rk_check_pointer(instance, 16, "it"));
     RK_TRY(check_instance_flags(instance->flags));
-    const rk_accel *blas = instance->blas;
-    if (!blas)
-        return RK_OK;
-    if (!rk_is_aligned(blas, RK_ALIGNMENT))
-        return RK_FAIL(RK_MISALIGNED, "blas is not aligned to %d", RK_ALIGNMENT);
-    if (blas->magic != RK_ACCEL_MAGIC || blas->kind == RK_KIND_INSTANCES)
-        return RK_FAIL(RK_BAD_STRUCTURE, "blas is not a BLAS");
-    return RK_OK;
+    return instance->blas ? rk_check_structure_of_type(instance->blas, RK_BLAS, "blas") : RK_OK;
 }
 
 static rk_status encode_unusual_instance(const rk_instance *instance, uint32_t index,

@@ -119,7 +119,7 @@ TEST(copy1_gen2_a_refused_copy_writes_nothing)
     free_world(&world);
 }
 
-TEST(copy1_a_tlas_loaded_in_place_overlaps_its_pointer_list)
+TEST(copy1_upd3_a_tlas_loaded_in_place_overlaps_its_pointer_list)
 {
     /* With an entry for each instance, the structure starts 512 bytes into the data. */
     test_world world = built_world(CONTEXT, COMPACTABLE | RK_BUILD_ALLOW_UPDATE);
@@ -130,6 +130,11 @@ TEST(copy1_a_tlas_loaded_in_place_overlaps_its_pointer_list)
     const rk_accel *tlas;
     CHECK_OK(rk_deserialize_in_place(CONTEXT, memcpy(memory + gap, blob.data, blob.size), blob.size, &tlas));
     CHECK_FAILS(rk_copy(CONTEXT, (rk_buffer){memory + 512, size}, tlas, 0, RK_COPY_CLONE), RK_OVERLAP, "");
+    rk_build_inputs inputs = {.flags = COMPACTABLE | RK_BUILD_ALLOW_UPDATE,
+                              .count = world.instance_count,
+                              .instances = world.instances};
+    CHECK_FAILS(update_structure(CONTEXT, inputs, tlas, (rk_accel *)(memory + 512)), RK_OVERLAP,
+                "source and result");
     CHECK_OK(rk_copy(CONTEXT, (rk_buffer){memory, size}, tlas, 0, RK_COPY_CLONE));
     memset(memory + gap, 0, blob.size);
     check_hits_of_world(CONTEXT, (const rk_accel *)memory, &world);
@@ -312,7 +317,7 @@ int main(void)
         cmocka_unit_test(inf2_inf3_inf5_copy5_each_source_gets_a_record_in_turn),
         cmocka_unit_test(inf6_inf7_a_refused_query_writes_no_record),
         cmocka_unit_test(copy1_gen2_a_refused_copy_writes_nothing),
-        cmocka_unit_test(copy1_a_tlas_loaded_in_place_overlaps_its_pointer_list),
+        cmocka_unit_test(copy1_upd3_a_tlas_loaded_in_place_overlaps_its_pointer_list),
         cmocka_unit_test(inf1_copy2_copy3_copies_give_the_same_hits_once_their_source_is_gone),
         cmocka_unit_test(copy4_vis1_vis3_vis4_vis5_a_blas_decodes_to_its_exact_primitives),
         cmocka_unit_test(vis2_copy11_a_tlas_decodes_to_its_instances_and_updates_after_every_copy),
