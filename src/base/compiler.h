@@ -63,6 +63,16 @@ RK_SHARED_COLD float rk_emulated_fmaf(float a, float b, float c)
 #define fmaf rk_emulated_fmaf
 #endif
 
+/* `bits` is not 0. */
+RK_SHARED uint32_t rk_lowest_bit(uint32_t bits)
+{
+#ifdef __CUDA_ARCH__
+    return __ffs(bits) - 1;
+#else
+    return (uint32_t)__builtin_ctz(bits);
+#endif
+}
+
 /* `alignment` is a power of two. */
 RK_SHARED uint64_t rk_align_up(uint64_t value, uint64_t alignment)
 {

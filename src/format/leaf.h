@@ -11,6 +11,10 @@
 
 #include "format/layout.h"
 
+#if defined(__SSE2__) && !defined(__CUDACC__)
+#include <emmintrin.h>
+#endif
+
 RK_SHARED const uint16_t *rk_leaf_words(const rk_leaf *leaf)
 {
     return (const uint16_t *)(leaf + 1);
@@ -47,13 +51,29 @@ RK_SHARED uint32_t rk_leaf_id(const rk_leaf *leaf, uint32_t triangle)
     return (leaf->id_base & ~RK_LEAF_HAS_SPLITS) + (rk_leaf_words(leaf)[triangle] >> 12) + (high << 4);
 }
 
+/* A bit for each triangle whose word has these 4 bits of an id. The slack after the leaves allows the loads.
+ */
+RK_SHARED uint32_t rk_leaf_words_with(const rk_leaf *leaf, uint32_t low)
+{
+    uint32_t found = 0;
+#if defined(__SSE2__) && !defined(__CUDACC__)
+    const __m128i *words = (const __m128i *)rk_leaf_words(leaf);
+    __m128i lows = _mm_packus_epi16(_mm_srli_epi16(_mm_loadu_si128(words), 12),
+                                    _mm_srli_epi16(_mm_loadu_si128(words + 1), 12));
+    found = (uint32_t)_mm_movemask_epi8(_mm_cmpeq_epi8(lows, _mm_set1_epi8((char)low)));
+#else
+    RK_UNROLLED_FOR (int i = 0; i < RK_LEAF_TRIANGLES; i++)
+        found |= (uint32_t)((uint32_t)(rk_leaf_words(leaf)[i] >> 12) == low) << i;
+#endif
+    return found & ~(~0u << leaf->count);
+}
+
 /* Which of the leaf's triangles has this id, or RK_NONE. */
 RK_SHARED uint32_t rk_leaf_find(const rk_leaf *leaf, uint32_t id)
 {
-    uint32_t low = (id - leaf->id_base) & 15;
-    for (uint32_t i = 0; i < leaf->count; i++)
-        if ((uint32_t)(rk_leaf_words(leaf)[i] >> 12) == low && rk_leaf_id(leaf, i) == id)
-            return i;
+    for (uint32_t left = rk_leaf_words_with(leaf, (id - leaf->id_base) & 15); left; left &= left - 1)
+        if (rk_leaf_id(leaf, rk_lowest_bit(left)) == id)
+            return rk_lowest_bit(left);
     return RK_NONE;
 }
 
@@ -72,8 +92,8 @@ RK_SHARED rk_triangle rk_leaf_triangle(const rk_leaf *leaf, uint32_t triangle)
 {
     rk_triangle out;
     uint32_t word = rk_leaf_words(leaf)[triangle];
-    for (uint32_t c = 0; c < 3; c++)
-        for (uint32_t axis = 0; axis < 3; axis++)
+    RK_UNROLLED_FOR (uint32_t c = 0; c < 3; c++)
+        RK_UNROLLED_FOR (uint32_t axis = 0; axis < 3; axis++)
             out.corner[c][axis] = rk_leaf_coordinate(leaf, (word >> 4 * c) & 15, axis);
     return out;
 }

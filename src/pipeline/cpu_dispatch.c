@@ -1,14 +1,15 @@
 /* Cuts a dispatch into tiles, and shares runs of them among the threads. */
+#include "base/isa.h"
 #include "base/tasks.h"
 #include "pipeline/cpu.h"
 #include "pipeline/cpu_worker.h"
 
 enum {
     LEAST_SHARE = 4, /* in tiles */
-    LONGEST_SHARE = 256,
+    LONGEST_SHARE = 1024,
     SHARES_PER_THREAD = 8,
     SILENT_TILES = 1024, /* up to this many report no progress */
-    SAVED_STACK_BUDGET = 8 << 20,
+    SAVED_STACK_BUDGET = 16 << 20,
     /* Beyond the pipeline's stack size: for the library's calls, the C library and signal handlers. */
     SPARE_STACK = 256 << 10
 };
@@ -44,12 +45,16 @@ static rk_status make_worker(const shared_dispatch *shared, rk_worker **out)
     rk_context *ctx = shared->ctx;
     rk_worker *worker = rk_allocate(ctx, sizeof *worker);
     RK_TAKEN(*out = worker);
-    memset(worker, 0, offsetof(rk_worker, free));
+    memset(worker, 0, offsetof(rk_worker, idle));
     worker->dispatch = *shared->dispatch;
     worker->ctx = ctx;
+    worker->launch = (rk_launch){.services = RK_FOR_ISA(ctx->isa, &rk_worker_code)->services,
+                                 .globals = worker->dispatch.globals,
+                                 .library = worker};
+    memcpy(worker->launch.size, worker->dispatch.size, sizeof worker->launch.size);
     worker->saved_size = saved_stack_size(worker->dispatch.stack_size);
     uint32_t tiles = RK_MAX(SAVED_STACK_BUDGET / worker->saved_size / RK_TILE_INVOCATIONS, 1);
-    worker->fiber_count = RK_MIN(RK_MIN(tiles, shared->share) * RK_TILE_INVOCATIONS, RK_MAX_FIBERS);
+    worker->fiber_count = RK_MIN(RK_MIN(tiles, shared->share + 1) * RK_TILE_INVOCATIONS, RK_MAX_FIBERS);
     RK_TAKEN(worker->saved_stacks = rk_allocate(ctx, (uint64_t)worker->fiber_count * worker->saved_size));
     RK_TAKEN(worker->workspace = rk_borrow_workspace(ctx));
     return rk_map_stack((uint64_t)worker->saved_size + SPARE_STACK, &worker->stack);
@@ -65,7 +70,7 @@ static rk_status run_share(void *argument, size_t index, uint32_t thread)
     worker->cursor = (rk_tile_cursor){.tiling = shared->tiling,
                                       .next_tile = first,
                                       .end_tile = RK_MIN(first + shared->share, shared->tiling.count)};
-    rk_run_fibers(worker);
+    RK_FOR_ISA(shared->ctx->isa, &rk_worker_code)->run(worker);
     return worker->failed ? rk_shader_fault_status(&worker->fault) : RK_OK;
 }
 

@@ -6,28 +6,39 @@
 #include "pipeline/dispatch.h"
 #include "pipeline/stack.h"
 
-enum { RK_TILE_INVOCATIONS = 64, RK_MAX_FIBERS = 512 };
+enum { RK_TILE_INVOCATIONS = 64, RK_MAX_FIBERS = 1024, RK_KNOWN_SORTS = 8 };
 
 typedef struct rk_fiber {
     char *place; /* on the shared stack */
     char *saved; /* the end of its copy of that */
     const rk_shader *caller;
     const rk_trace_request *request;
+    uint32_t index[3];
 } rk_fiber;
+
+/* Keeps invocations' first rays in a batch of their own. */
+enum { RK_FIRST_RAY = 0x8000 };
 
 typedef struct rk_waiting_ray {
     rk_ray ray;
     const rk_accel *root;
-    uint32_t flags;
+    uint32_t flags; /* with RK_FIRST_RAY */
     uint16_t fiber;
     uint8_t mask;
 } rk_waiting_ray;
+
+/* A root and flags that have passed their checks. */
+typedef struct rk_ray_sort {
+    const rk_accel *root;
+    uint32_t given_flags, flags;
+    bool moved;
+} rk_ray_sort;
 
 /* The invocations of a share, tile by tile. */
 typedef struct rk_tile_cursor {
     rk_tiling tiling;
     uint32_t next_tile, end_tile;
-    uint32_t corner[3], width, count, taken; /* of the current one */
+    uint32_t next[3], first_x, end_x, left; /* in the current one */
 } rk_tile_cursor;
 
 typedef struct rk_worker rk_worker;
@@ -50,18 +61,21 @@ struct rk_worker {
     void *workspace;
 
     rk_tile_cursor cursor;
-    uint32_t starting[3]; /* the index of the fiber that starts next */
-    rk_fiber *resident;   /* the fiber whose bytes are on the stack, or NULL */
-    char *host;           /* the place on the thread's own stack that waits for the share */
-    char *escape;         /* the place to which a fault goes */
+    rk_launch launch; /* of the resident fiber */
+    rk_shader generator;
+    bool is_first_ray;
+    rk_fiber *resident; /* the fiber whose bytes are on the stack, or NULL */
+    char *host;         /* the place on the thread's own stack that waits for the share */
+    char *escape;       /* the place to which a fault goes */
     bool failed;
     rk_shader_fault fault;
     rk_errand errand;
+    rk_ray_sort known_sorts[RK_KNOWN_SORTS];
     const rk_accel *surveyed_root;
     bool root_may_have_boxes;
 
-    uint32_t free_count, may_start, waiting_count, traced_count, resumed_count;
-    uint16_t free[RK_MAX_FIBERS];
+    uint32_t idle_count, waiting_count, traced_count, resumed_count;
+    uint16_t idle[RK_MAX_FIBERS];
     rk_fiber fibers[RK_MAX_FIBERS];
     rk_waiting_ray waiting[RK_MAX_FIBERS];
 
@@ -73,22 +87,12 @@ struct rk_worker {
     uint64_t procedural_hits[RK_MAX_FIBERS][8];
 };
 
-/* cpu_fibers.c: runs the cursor's invocations until all have ended or one has failed. */
-void rk_run_fibers(rk_worker *worker);
+typedef struct rk_worker_code {
+    /* Runs the cursor's invocations until all have ended or one has failed. */
+    void (*run)(rk_worker *worker);
+    const rk_shader_services *services;
+} rk_worker_code;
 
-/* These two are called on a fiber. The first returns when its ray is number resumed_count - 1. */
-void rk_wait_for_ray(rk_worker *worker);
-void rk_abandon_fibers(rk_worker *worker);
-
-/* From a traversal: runs worker->errand on the fiber that owns its ray. */
-void rk_run_errand(rk_worker *worker);
-
-/* cpu_batches.c: traces the waiting rays. */
-void rk_trace_waiting_rays(rk_worker *worker);
-
-/* cpu_services.c: the invocation of worker->starting, and the callbacks that run shaders. */
-void rk_run_invocation(rk_worker *worker);
-rk_verdict rk_run_any_hit(void *user, const rk_candidate *candidate);
-bool rk_run_intersection(void *user, rk_candidate *candidate);
+extern const rk_worker_code rk_worker_code_portable, rk_worker_code_avx2, rk_worker_code_avx512;
 
 #endif

@@ -7,7 +7,7 @@ enum {
     LOG_SIZE = 400,
     /* Beyond the pipeline's stack size: for the kernel's frame and a search's, and for frames that grew when
      * their PTX was compiled for another GPU. */
-    SPARE_STACK = 1536
+    SPARE_STACK = 2560
 };
 
 /* The runtime's fat binary, then NULL. The build generates this. */

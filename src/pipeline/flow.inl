@@ -75,13 +75,13 @@ FLOW shader_record select_hit_group(const rk_shader *self, const rk_trace_reques
                          procedural ? RK_EXPORT_PROCEDURAL_GROUP : RK_EXPORT_TRIANGLE_GROUP);
 }
 
-/* Runs one of a record's shaders. The caller has set the stage, payload, trace and hit of `callee`. Without
- * such a shader the answer is RK_ACCEPT. */
-FLOW uint32_t run_shader(const rk_shader *caller, shader_record record, uint32_t role, rk_shader *callee,
-                         uint32_t payload_size)
+/* Readies one of a record's shaders, and returns it or NULL. The caller has set the stage, payload, trace and
+ * hit of `callee`. */
+FLOW rk_shader_entry prepare_shader(const rk_shader *caller, shader_record record, uint32_t role,
+                                    rk_shader *callee, uint32_t payload_size)
 {
     if (!record.group || !record.group->shaders[role].entry)
-        return RK_ACCEPT;
+        return NULL;
     const rk_callee *shader = &record.group->shaders[role];
     uint32_t stack_size = dispatch_of(caller)->stack_size;
     callee->launch = caller->launch;
@@ -90,7 +90,15 @@ FLOW uint32_t run_shader(const rk_shader *caller, shader_record record, uint32_t
     callee->depth = caller->depth + (callee->trace != NULL);
     require(caller, callee->stack_used <= stack_size, RK_MISUSE_STACK, stack_size);
     require(caller, shader->payload_size <= payload_size, RK_MISUSE_SHORT_PAYLOAD, shader->payload_size);
-    return shader->entry(callee);
+    return shader->entry;
+}
+
+/* Without such a shader the answer is RK_ACCEPT. */
+FLOW uint32_t run_shader(const rk_shader *caller, shader_record record, uint32_t role, rk_shader *callee,
+                         uint32_t payload_size)
+{
+    rk_shader_entry entry = prepare_shader(caller, record, role, callee, payload_size);
+    return entry ? entry(callee) : (uint32_t)RK_ACCEPT;
 }
 
 FLOW rk_shader shader_for_ray(uint32_t stage, const rk_trace_request *request, const hit_state *hit)
@@ -100,11 +108,12 @@ FLOW rk_shader shader_for_ray(uint32_t stage, const rk_trace_request *request, c
     return shader;
 }
 
-FLOW void run_ray_generation(const rk_launch *launch)
+FLOW rk_shader_entry prepare_ray_generation(const rk_launch *launch, rk_shader *out)
 {
-    rk_shader start = {launch, NULL, NULL, NULL, NULL, 0, RK_EXPORT_RAY_GENERATION, 0};
-    shader_record record = select_record(&start, RK_TABLE_RAY_GENERATION, 0, RK_EXPORT_RAY_GENERATION);
-    run_shader(&start, record, RK_ROLE_MAIN, &start, 0);
+    const rk_shader start = {launch, NULL, NULL, NULL, NULL, 0, RK_EXPORT_RAY_GENERATION, 0};
+    *out = start;
+    shader_record record = select_record(out, RK_TABLE_RAY_GENERATION, 0, RK_EXPORT_RAY_GENERATION);
+    return prepare_shader(out, record, RK_ROLE_MAIN, out, 0);
 }
 
 FLOW void run_callable(const rk_shader *self, uint32_t index, void *parameter, uint32_t size)
@@ -134,7 +143,7 @@ FLOW uint32_t search_flags(const rk_shader *self, const rk_trace_request *reques
     return (request->flags & ~(uint32_t)RK_RAY_RELATIVE) | dispatch_of(self)->pipeline_config.flags;
 }
 
-/* Leaves the ray itself to the search. */
+/* The back end also checks the flags, the root and the ray. */
 FLOW void check_trace(const rk_shader *self, const rk_trace_request *request)
 {
     const rk_dispatch *dispatch = dispatch_of(self);
@@ -143,16 +152,25 @@ FLOW void check_trace(const rk_shader *self, const rk_trace_request *request)
     require(self, self->depth < dispatch->pipeline_config.max_depth, RK_MISUSE_DEPTH, self->depth);
     require(self, request->payload_size <= dispatch->shader_config.max_payload_size, RK_MISUSE_LONG_PAYLOAD,
             request->payload_size);
-    check_flags_and_root(self, search_flags(self, request), request->root);
+}
+
+FLOW bool is_moved(const rk_trace_request *request)
+{
+    return rk_has_origin(request->root) && !(request->flags & RK_RAY_RELATIVE);
+}
+
+FLOW void move_to_origin(const rk_accel *root, rk_ray *ray)
+{
+    for (int a = 0; a < 3; a++)
+        ray->origin[a] = (float)(ray->origin[a] - root->origin[a]);
 }
 
 /* The ray as its root sees it. */
 FLOW rk_ray ray_of_request(const rk_trace_request *request)
 {
     rk_ray ray = request->ray;
-    if (RK_RARELY(rk_has_origin(request->root)) && !(request->flags & RK_RAY_RELATIVE))
-        for (int a = 0; a < 3; a++)
-            ray.origin[a] = (float)(ray.origin[a] - request->root->origin[a]);
+    if (RK_RARELY(is_moved(request)))
+        move_to_origin(request->root, &ray);
     return ray;
 }
 

@@ -111,6 +111,7 @@ extern "C" __device__ void rk_service_trace(const rk_shader *self, const rk_trac
 {
     search_result result;
     check_trace(self, request);
+    check_flags_and_root(self, search_flags(self, request), request->root);
     search(self, request, &result);
     conclude_trace(self, request, result.nearest, result.is_procedural ? &result.procedural : NULL);
 }
@@ -145,6 +146,10 @@ extern "C" __global__ void rk_dispatch_kernel(const __grid_constant__ rk_dispatc
     rk_tile_corner(&all.tiling, blockIdx.x, launch.index);
     launch.index[0] += threadIdx.x % all.tiling.width;
     launch.index[1] += threadIdx.x / all.tiling.width;
-    if (launch.index[0] < size[0] && launch.index[1] < size[1])
-        run_ray_generation(&launch);
+    if (launch.index[0] >= size[0] || launch.index[1] >= size[1])
+        return;
+    rk_shader self;
+    rk_shader_entry generate = prepare_ray_generation(&launch, &self);
+    if (generate)
+        generate(&self);
 }

@@ -1,7 +1,4 @@
 /* Traces the rays that fibers wait for, as one batch for each root and set of flags. */
-#include "base/isa.h"
-#include "cpu/kernels.h"
-#include "pipeline/cpu_worker.h"
 
 enum { MOST_BLASES_SURVEYED = 4096 };
 
@@ -25,9 +22,9 @@ static void set_callbacks(rk_worker *worker, const rk_accel *root, rk_trace_opti
         worker->root_may_have_boxes = root && may_have_boxes(root);
     }
     if (worker->dispatch.has_any_hit && !(options->flags & RK_RAY_FORCE_OPAQUE))
-        options->filter = rk_run_any_hit;
+        options->filter = run_any_hit;
     if (worker->root_may_have_boxes && !(options->flags & RK_RAY_SKIP_PROCEDURAL))
-        options->intersect = rk_run_intersection;
+        options->intersect = run_intersection;
     options->user = worker;
 }
 
@@ -57,15 +54,14 @@ static void trace_batch(rk_worker *worker, const rk_accel *root, uint32_t flags,
     set_callbacks(worker, root, &batch.options);
     memset(worker->outcomes + first, 0, end - first);
     rk_trace_faults faults = {SIZE_MAX, SIZE_MAX};
-    RK_FOR_ISA(worker->ctx->isa, &rk_kernels)
-        ->trace_span(&batch, first, end - first, worker->workspace, &faults);
+    KERNELS.trace_span(&batch, first, end - first, worker->workspace, &faults);
     for (uint32_t ray = first; is_shadow && ray < end; ray++) {
         worker->hits[ray].t = worker->occluded[ray] == RK_OCCLUDED_BAD_RAY ? NAN : 0;
         worker->hits[ray].instance = worker->occluded[ray] ? 0 : RK_NONE;
     }
 }
 
-void rk_trace_waiting_rays(rk_worker *worker)
+static void trace_waiting_rays(rk_worker *worker)
 {
     uint16_t left[RK_MAX_FIBERS];
     uint32_t count = worker->waiting_count, end = 0;
@@ -85,7 +81,7 @@ void rk_trace_waiting_rays(rk_worker *worker)
             end += alike;
             kept += !alike;
         }
-        trace_batch(worker, root, flags, first, end);
+        trace_batch(worker, root, flags & ~RK_FIRST_RAY, first, end);
         count = kept;
     }
     worker->traced_count = end;

@@ -1,6 +1,4 @@
 /* What shaders call on the CPU, and the callbacks through which traversals call shaders. */
-#include "cpu/trace.h"
-#include "pipeline/cpu_worker.h"
 
 #define FLOW RK_INLINE
 #define QUERY(step) rk_query_##step
@@ -24,7 +22,7 @@ __attribute__((cold, noinline)) static void fail(const rk_shader *self, uint32_t
 {
     const uint32_t *index = self->launch->index;
     worker_of(self)->fault = (rk_shader_fault){kind, value, {index[0], index[1], index[2]}};
-    rk_abandon_fibers(worker_of(self));
+    abandon_fibers(worker_of(self));
 }
 
 static rk_status start_query(const rk_shader *self, rk_query *query, const rk_trace_request *request)
@@ -60,31 +58,56 @@ __attribute__((noinline)) static void resume_trace(const rk_shader *self, const 
     conclude_trace(self, request, raw, is_procedural ? procedural : NULL);
 }
 
+/* Most rays have the root and flags of one that was checked a moment ago. Returns the entry that they have.
+ */
+RK_INLINE const rk_ray_sort *check_sort(const rk_shader *self, const rk_trace_request *request)
+{
+    uint32_t flags = request->flags;
+    rk_ray_sort *known = &worker_of(self)->known_sorts[(flags ^ flags >> 3) % RK_KNOWN_SORTS];
+    if (RK_RARELY(known->root != request->root || known->given_flags != flags)) {
+        check_flags_and_root(self, search_flags(self, request), request->root);
+        *known = (rk_ray_sort){request->root, flags, search_flags(self, request), is_moved(request)};
+    }
+    return known;
+}
+
 static void trace(const rk_shader *self, const rk_trace_request *request)
 {
     rk_worker *worker = worker_of(self);
     check_trace(self, request);
+    const rk_ray_sort *sort = check_sort(self, request);
     /* Frame sizes miss what alloca and recursive helpers take. */
     size_t in_use = (size_t)(worker->stack.top - (char *)__builtin_frame_address(0));
     require(self, in_use + SWITCH_ROOM <= worker->saved_size, RK_MISUSE_STACK, worker->dispatch.stack_size);
     rk_fiber *fiber = worker->resident;
     fiber->caller = self;
     fiber->request = request;
-    worker->waiting[worker->waiting_count++] =
-        (rk_waiting_ray){ray_of_request(request), request->root, search_flags(self, request),
-                         (uint16_t)(fiber - worker->fibers), (uint8_t)request->mask};
-    rk_wait_for_ray(worker);
+    rk_waiting_ray *waiting = &worker->waiting[worker->waiting_count++];
+    waiting->ray = request->ray;
+    if (RK_RARELY(sort->moved))
+        move_to_origin(request->root, &waiting->ray);
+    waiting->root = sort->root;
+    waiting->flags = sort->flags | (worker->is_first_ray ? RK_FIRST_RAY : 0);
+    waiting->fiber = (uint16_t)(fiber - worker->fibers);
+    waiting->mask = (uint8_t)request->mask;
+    wait_for_ray(worker);
     resume_trace(self, request);
 }
 
 static const rk_shader_services services = {trace, run_callable, report_hit, describe, step_query};
 
-void rk_run_invocation(rk_worker *worker)
+static void fiber_main(void *argument)
 {
-    rk_launch launch = {.services = &services, .globals = worker->dispatch.globals, .library = worker};
-    memcpy(launch.index, worker->starting, sizeof launch.index);
-    memcpy(launch.size, worker->dispatch.size, sizeof launch.size);
-    run_ray_generation(&launch);
+    rk_worker *worker = argument;
+    rk_shader_entry generate = prepare_ray_generation(&worker->launch, &worker->generator);
+    for (;;) {
+        if (generate)
+            generate(&worker->generator);
+        if (!can_start(worker))
+            break;
+        take_invocation(worker);
+    }
+    rk_switch_stack(worker, fiber_ended, worker->host);
 }
 
 static void any_hit_errand(rk_worker *worker)
@@ -101,7 +124,7 @@ static void intersection_errand(rk_worker *worker)
                                  procedural_hit(worker, errand->ray));
 }
 
-rk_verdict rk_run_any_hit(void *user, const rk_candidate *candidate)
+static rk_verdict run_any_hit(void *user, const rk_candidate *candidate)
 {
     rk_worker *worker = user;
     if (worker->failed || worker->outcomes[candidate->ray] & OUTCOME_ENDED)
@@ -111,11 +134,11 @@ rk_verdict rk_run_any_hit(void *user, const rk_candidate *candidate)
         return RK_ACCEPT;
     worker->errand = (rk_errand){any_hit_errand, (uint32_t)candidate->ray, rk_raw_hit_of(candidate),
                                  candidate->kind == RK_HIT_FRONT, RK_ACCEPT_AND_END};
-    rk_run_errand(worker);
+    run_errand(worker);
     return (rk_verdict)worker->errand.verdict;
 }
 
-bool rk_run_intersection(void *user, rk_candidate *candidate)
+static bool run_intersection(void *user, rk_candidate *candidate)
 {
     rk_worker *worker = user;
     uint32_t ray = (uint32_t)candidate->ray;
@@ -123,7 +146,7 @@ bool rk_run_intersection(void *user, rk_candidate *candidate)
         return false;
     worker->errand = (rk_errand){intersection_errand, ray, rk_raw_hit_of(candidate), false, 0};
     worker->errand.hit.t = candidate->object_ray.tmax;
-    rk_run_errand(worker);
+    run_errand(worker);
     if (!worker->errand.verdict)
         return false;
     worker->outcomes[ray] = (uint8_t)worker->errand.verdict;
