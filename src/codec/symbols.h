@@ -80,16 +80,6 @@ RK_SHARED uint32_t rk_unzigzag(uint32_t number)
     return number >> 1 ^ (0 - (number & 1));
 }
 
-/* Of a value that is not 0. */
-RK_SHARED uint32_t rk_lowest_bit(uint32_t value)
-{
-#ifdef __CUDA_ARCH__
-    return __ffs(value) - 1;
-#else
-    return (uint32_t)__builtin_ctz(value);
-#endif
-}
-
 RK_SHARED uint32_t rk_bit_length(uint32_t value)
 {
 #ifdef __CUDA_ARCH__

@@ -6,10 +6,10 @@
 #include <libgen.h>
 #include <stdlib.h>
 
-enum {
-    MAX_SOURCE_SIZE = 64 << 20,
-    CALL_OVERHEAD = 320 /* the library's own frames between one shader and the next */
-};
+enum { MAX_SOURCE_SIZE = 64 << 20 };
+
+/* The library's own frames between one shader and the next. */
+static const uint32_t call_overheads[RK_BACK_ENDS] = {320, 448};
 
 static rk_status read_source(rk_compilation *job, const char **out)
 {
@@ -114,8 +114,7 @@ static bool parse_declaration(char *text, rk_declaration *out)
     strsep(&text, "|");
     for (size_t i = 0; i < RK_COUNT_OF(out->texts); i++)
         out->texts[i] = text ? strsep(&text, "|") : "";
-    for (int back_end = 0; back_end < RK_BACK_ENDS; back_end++)
-        out->frame_sizes[back_end] = CALL_OVERHEAD;
+    memcpy(out->frame_sizes, call_overheads, sizeof call_overheads);
     return !text && out->kind <= RK_DECLARED_PIPELINE_CONFIG;
 }
 

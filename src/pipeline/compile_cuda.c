@@ -129,6 +129,19 @@ static rk_status run(nvrtc *tool, const char *architecture, bool *failed, char *
     return RK_OK;
 }
 
+/* Without a GPU nothing is linked, so this finds what the linker would: a mangled name that is left open. */
+static rk_status check_definitions(const rk_compilation *job, const char *ptx)
+{
+    while ((ptx = strstr(ptx, "\n.extern "))) {
+        const char *name = memmem(ptx, strcspn(ptx + 1, "\n"), " _ZN", 4);
+        if (name)
+            return RK_FAIL(RK_COMPILE_ERROR, "%s does not compile: undefined reference to%.*s", job->path,
+                           (int)strcspn(name, "\n"), name);
+        ptx++;
+    }
+    return RK_OK;
+}
+
 static rk_status make_ptx(nvrtc *tool)
 {
     rk_buffer *code = &tool->job->library.code[RK_CODE_PTX];
@@ -137,6 +150,7 @@ static rk_status make_ptx(nvrtc *tool)
     RK_TRY(run(tool, "-arch=compute_75", &failed, &log));
     RK_TRY(rk_report_messages(tool->job, log, failed));
     RK_TRY(fetch(tool, tool->nvrtcGetPTXSize, tool->nvrtcGetPTX, code));
+    RK_TRY(check_definitions(tool->job, code->data));
     return rk_take_declarations(tool->job, *code);
 }
 

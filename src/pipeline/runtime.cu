@@ -41,79 +41,19 @@ RK_DEVICE rk_status start_query(const rk_shader *, rk_device_query *query, const
 #include "pipeline/flow.inl"
 #include "pipeline/values.inl"
 #include "pipeline/queries.inl"
+#include "pipeline/search.cuh"
 /* clang-format on */
-
-typedef struct {
-    rk_raw_hit nearest;
-    bool is_procedural;
-    hit_state procedural;
-} search_result;
-
-/* Runs the shaders of a box or of a triangle that is not opaque. Returns OUTCOME_ bits. */
-RK_DEVICE_COLD uint32_t ask_shaders(const rk_shader *self, const rk_trace_request *request, rk_encounter met,
-                                    bool is_box, search_result *result)
-{
-    if (is_box) {
-        met.hit.t = fminf(request->ray.tmax, result->nearest.t);
-        return search_box(self, request, met.hit, &result->procedural);
-    }
-    uint32_t verdict = judge_triangle(self, request, met.hit, met.front);
-    return verdict == RK_IGNORE           ? 0
-           : verdict == RK_ACCEPT_AND_END ? OUTCOME_COMMITTED | OUTCOME_ENDED
-                                          : OUTCOME_COMMITTED;
-}
-
-/* Applies the ray's flags to a primitive. Returns OUTCOME_ bits. */
-RK_DEVICE uint32_t judge(const rk_shader *self, const rk_trace_request *request, const rk_walk *walk,
-                         const rk_encounter *met, search_result *result)
-{
-    const rk_place *place = &walk->place;
-    bool is_box = place->blas->kind == RK_KIND_BOXES;
-    if (!is_box && (rk_culls_face(walk->flags, rk_place_flags(place), met->front) ||
-                    !rk_hit_precedes(walk->root, &met->hit, &result->nearest)))
-        return 0;
-    bool has_any_hit = dispatch_of(self)->has_any_hit;
-    if (!is_box && !has_any_hit && !(walk->flags & (RK_RAY_CULL_OPAQUE | RK_RAY_CULL_NON_OPAQUE)))
-        return OUTCOME_COMMITTED;
-    bool opaque = rk_is_opaque(walk->flags, place, rk_geometry_of(place->blas, met->hit.primitive));
-    if (rk_culls_opacity(walk->flags, opaque))
-        return 0;
-    if (!is_box && (opaque || !has_any_hit))
-        return OUTCOME_COMMITTED;
-    return is_box || rk_walk_owns(walk, &met->hit) ? ask_shaders(self, request, *met, is_box, result) : 0;
-}
-
-/* Apart from rk_service_trace, so that its stack is free again before a closest-hit shader runs. */
-RK_DEVICE_COLD void search(const rk_shader *self, const rk_trace_request *request, search_result *result)
-{
-    rk_ray ray = ray_of_request(request);
-    require(self, rk_ray_is_valid(&ray), RK_MISUSE_RAY, 0);
-    rk_walk walk;
-    rk_walk_stack stack;
-    rk_walk_start(&walk, request->root, &ray, search_flags(self, request), request->mask & 0xFF);
-    result->nearest = rk_no_hit(INFINITY);
-    result->is_procedural = false;
-    for (rk_encounter met; rk_walk_next(&walk, stack, &met);) {
-        uint32_t outcome = judge(self, request, &walk, &met, result);
-        if (!outcome)
-            continue;
-        result->is_procedural = walk.place.blas->kind == RK_KIND_BOXES;
-        if (result->is_procedural)
-            met.hit.t = result->procedural.shown.t;
-        result->nearest = met.hit;
-        walk.limit = fminf(walk.limit, met.hit.t);
-        if (outcome & OUTCOME_ENDED || walk.flags & RK_RAY_ACCEPT_FIRST_HIT)
-            break;
-    }
-}
 
 extern "C" __device__ void rk_service_trace(const rk_shader *self, const rk_trace_request *request)
 {
-    search_result result;
+    search_state state;
+    state.self = self;
+    state.request = request;
+    state.flags = search_flags(self, request);
     check_trace(self, request);
-    check_flags_and_root(self, search_flags(self, request), request->root);
-    search(self, request, &result);
-    conclude_trace(self, request, result.nearest, result.is_procedural ? &result.procedural : NULL);
+    check_flags_and_root(self, state.flags, request->root);
+    search(&state);
+    conclude_trace(self, request, state.nearest, state.is_procedural ? &state.procedural : NULL);
 }
 
 extern "C" __device__ void rk_service_call(const rk_shader *self, uint32_t index, void *parameter,
