@@ -54,7 +54,8 @@ static void trace_batch(rk_worker *worker, const rk_accel *root, uint32_t flags,
     set_callbacks(worker, root, &batch.options);
     memset(worker->outcomes + first, 0, end - first);
     rk_trace_faults faults = {SIZE_MAX, SIZE_MAX};
-    KERNELS.trace_span(&batch, first, end - first, worker->workspace, &faults);
+    RK_FOR_VECTORS(worker->ctx->isa, &rk_kernels)
+        ->trace_span(&batch, first, end - first, worker->workspace, &faults);
     for (uint32_t ray = first; is_shadow && ray < end; ray++) {
         worker->hits[ray].t = worker->occluded[ray] == RK_OCCLUDED_BAD_RAY ? NAN : 0;
         worker->hits[ray].instance = worker->occluded[ray] ? 0 : RK_NONE;

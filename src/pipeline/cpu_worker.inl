@@ -1,4 +1,5 @@
 /* A worker, built for each instruction set because it spends its time copying stacks and unpacking bits. */
+#include "base/isa.h"
 #include "cpu/kernels.h"
 #include "pipeline/cpu_worker.h"
 

@@ -1,3 +1,2 @@
-#define KERNELS rk_kernels_portable
 #define WORKER_CODE rk_worker_code_portable
 #include "pipeline/cpu_worker.inl"

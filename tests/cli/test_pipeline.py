@@ -45,9 +45,7 @@ def draw(pipeline, scene, options, **keywords):
 
 
 def linear(picture):
-    return np.where(
-        picture <= 0.04045, picture / 12.92, ((picture + 0.055) / 1.055) ** 2.4
-    )
+    return np.where(picture <= 0.04045, picture / 12.92, ((picture + 0.055) / 1.055) ** 2.4)
 
 
 def fill(name, colour):
@@ -75,9 +73,7 @@ def test_a_pipeline_runs_with_neither_source_nor_compiler(triangle):
     assert os.listdir("elsewhere") == ["far.h"]
     Path("with space/shaders.c").unlink()
     for name, colour in [("red", [1, 0, 0]), ("blue", [0, 0, 1])]:
-        picture = draw(
-            "a.rkp", triangle, f"--size 3x1 --shader {name}", env={"PATH": "/nowhere"}
-        )
+        picture = draw("a.rkp", triangle, f"--size 3x1 --shader {name}", env={"PATH": "/nowhere"})
         assert (picture == colour).all()
     assert "no ray generation shader green" in refusal(
         "pipeline",
@@ -117,13 +113,9 @@ def test_compiler_errors_reach_the_user_and_leave_no_output():
     assert re.search(r"raykiln: error: bad\.c:4:.*first_typo", message)
     assert "second_typo" in message
     write("plain.c", "int nothing;")
-    assert "declares no shader" in refusal(
-        "pipeline", "compile", "plain.c", "-o", "a.rkp"
-    )
+    assert "declares no shader" in refusal("pipeline", "compile", "plain.c", "-o", "a.rkp")
     write("wide.c", PICTURE.encode("utf-16"))
-    assert "not C source in UTF-8" in refusal(
-        "pipeline", "compile", "wide.c", "-o", "a.rkp"
-    )
+    assert "not C source in UTF-8" in refusal("pipeline", "compile", "wide.c", "-o", "a.rkp")
     assert not Path("a.rkp").exists()
 
 
@@ -151,18 +143,12 @@ def test_files_that_cannot_run_say_why(pathtracer, triangle):
 def test_the_path_tracer_lights_an_open_floor_as_the_integral_says(pathtracer, offset):
     floor = write_obj("floor.obj", [np.add(level(0), [offset, 0, 0])])
     view = f"--eye {offset + 1},-1,2 --target {offset + 1},1,0 --up z --fov 1"
-    seen = linear(draw(pathtracer, floor, f"--size 16 --samples 64 {view}")).mean(
-        axis=(0, 1)
-    )
+    seen = linear(draw(pathtracer, floor, f"--size 16 --samples 64 {view}")).mean(axis=(0, 1))
     forward = np.array([0, 1, -1]) / np.sqrt(2)
     sun = np.array([-1.1, 0, 1]) + 0.35 * forward
     # The mean of sqrt(cos) over directions weighted by cos is 4/5.
     sky = np.array([0.75, 0.76, 0.78]) + 0.8 * np.array([-0.55, -0.42, -0.16])
-    light = (
-        sky
-        + np.array([1.25, 1.05, 0.8]) * sun[2] / np.linalg.norm(sun)
-        - 0.12 * forward[2]
-    )
+    light = sky + np.array([1.25, 1.05, 0.8]) * sun[2] / np.linalg.norm(sun) - 0.12 * forward[2]
     np.testing.assert_allclose(seen, light * [0.56, 0.52, 0.45], rtol=0.01)
 
 
@@ -176,9 +162,7 @@ def test_the_path_tracer_draws_the_picture_in_the_manual_on_any_thread_count(
     options = f"--size 80x44 --samples 32 {view} --threads"
     picture = draw(pathtracer, "courtyard.rks", options + " 1")
     assert (picture == draw(pathtracer, "courtyard.rks", options + " 3")).all()
-    manual = linear(
-        np.asarray(Image.open(REPOSITORY / "docs/images/pathtracer.jpg")) / 255
-    )
+    manual = linear(np.asarray(Image.open(REPOSITORY / "docs/images/pathtracer.jpg")) / 255)
     coarse = manual.reshape(11, manual.shape[0] // 11, 20, -1, 3).mean(axis=(1, 3))
     difference = linear(picture).reshape(11, 4, 20, 4, 3).mean(axis=(1, 3)) - coarse
     assert np.abs(difference).max() < 0.08
@@ -206,3 +190,10 @@ def test_every_option_is_in_the_manual(action):
 )
 def test_bad_usage_exits_with_2(arguments, words):
     assert words in refusal("pipeline", *arguments.split(), status=2)
+
+
+@pytest.mark.parametrize("page", ["pipelines.md", "porting-hlsl.md"])
+def test_the_shaders_in_the_manual_compile(page):
+    text = (REPOSITORY / "docs" / page).read_text()
+    write("a.c", re.search(r"```c\n(#include <raykiln/shader.h>.*?)```", text, re.DOTALL)[1])
+    assert run("pipeline", "compile", "a.c", "-o", "a.rkp").stderr == ""
