@@ -16,13 +16,6 @@ typedef struct {
     vf range[PARTS];
 } packet_bounds;
 
-typedef struct {
-    vf planes[3][PARTS], entries;
-    slot_queue slots;
-    const rk_node *node;
-    uint32_t groups;
-} packet_frame;
-
 RK_INLINE void widen(vf *bound, vm lanes, vf value)
 {
     *bound = vf_select(lanes, vf_max(*bound, value), *bound);
@@ -168,7 +161,8 @@ RK_INLINE void walk_packet_as(packet *p, packet_rays *rays, uint32_t groups, uin
     const rk_accel *accel = kind.in_tlas ? p->span->tlas : place->blas;
     packet_bounds bounds;
     bound_packet(&bounds, p, rays, groups, lead, kind);
-    packet_frame frames[RK_MAX_BLAS_DEPTH], *frame = frames;
+    packet_frame blas_frames[RK_MAX_BLAS_DEPTH];
+    packet_frame *frames = kind.in_tlas ? p->tlas_frames : blas_frames, *frame = frames;
     open_frame(frame, &bounds, accel, RK_ROOT_REF, groups, 0, kind);
     uint32_t cost = COST_OF_WALK + COST_OF_GROUP * count_bits(groups), stream_cost = 0, slot;
     while (groups) {

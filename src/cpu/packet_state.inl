@@ -46,11 +46,20 @@ typedef struct {
     uint32_t entering[GROUPS]; /* the lanes that entered the box tested last */
 } packet_rays;
 
+/* A node that a walk has opened. */
+typedef struct {
+    vf planes[3][PARTS], entries;
+    slot_queue slots;
+    const rk_node *node;
+    uint32_t groups;
+} packet_frame;
+
 typedef struct {
     packet_rays outer, inner; /* as given, and in the current instance */
     ray_values tmin, limit;
     ray_values weight1, weight2, sum, id, leaf_ref, instance; /* the closest hit; the limit is its t */
     ray_memory memories[PACKET_RAYS];
+    packet_frame tlas_frames[RK_MAX_TLAS_DEPTH]; /* the stack has room for only one walk's */
     const span *span;
     const uint16_t *order; /* each ray's place in the span */
     uint32_t cost, stream_cost;

@@ -220,9 +220,19 @@ TEST(the_callers_floating_point_mode_changes_nothing_and_is_kept)
     rk_context_destroy(ctx);
 }
 
+static rk_verdict accept_all(void *user, const rk_candidate *candidate)
+{
+    (void)user;
+    (void)candidate;
+    return RK_ACCEPT;
+}
+
+/* The deepest path is a packet's, through an instance and on to a filter. */
 static void *run_call_and_mark_stack(void *argument)
 {
-    run_call(argument);
+    trace_call *call = argument;
+    rk_trace_options options = {.flags = RK_RAY_FORCE_NON_OPAQUE, .filter = accept_all};
+    call->status = rk_trace_closest(call->ctx, call->root, call->rays, call->hits, call->count, &options);
     return __builtin_frame_address(0);
 }
 
