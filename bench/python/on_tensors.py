@@ -34,7 +34,7 @@ class TraceOptions(ctypes.Structure):
 
 class SceneInC:
     def __init__(self, path: Path, data: bytes) -> None:
-        self.library, self.ctx, scene = ctypes.CDLL(str(path)), c_void_p(), c_void_p()
+        self.library, self.ctx, scene = ctypes.CDLL(str(path.resolve())), c_void_p(), c_void_p()
         self.library.rk_last_error.restype = ctypes.c_char_p
         self.library.rk_scene_root.restype = c_void_p
         open_copy = c_uint32(2)
