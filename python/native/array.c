@@ -197,6 +197,17 @@ bool open_output(const array_library *library, const char *name, PyObject *objec
     return false;
 }
 
+bool open_new_memory(const array_library *library, uint64_t size, array *out)
+{
+    Py_ssize_t padded = (Py_ssize_t)(size + RK_ALIGNMENT);
+    PyObject *memory = new_array(library, UINT8, &padded, 1);
+    bool opened = memory && open_output(library, "memory", memory, UINT8, &padded, 1, out);
+    Py_XDECREF(memory);
+    if (opened)
+        out->data = (char *)rk_align_up((uintptr_t)out->data, RK_ALIGNMENT);
+    return opened;
+}
+
 void close_array(array *opened)
 {
     if (opened->buffer.obj)

@@ -45,6 +45,9 @@ bool open_output(const array_library *library, const char *name, PyObject *objec
 /* `object` must be contiguous, and may hold anything. */
 bool open_memory(const array_library *library, const char *name, PyObject *object, array *out);
 
+/* Device memory from the library, which frees it in the order of its stream. Aligned to RK_ALIGNMENT. */
+bool open_new_memory(const array_library *library, uint64_t size, array *out);
+
 void close_array(array *opened);
 
 /* New references. */

@@ -15,7 +15,7 @@ enum {
 
 static uint64_t items_in_a_world(const query_job *job)
 {
-    return job->target->kind == WORLDS ? job->count / job->target->part_count : job->count;
+    return job->target->kind == WORLDS ? job->count / job->target->count : job->count;
 }
 
 static uint64_t chunk_for(const query_job *job, uint32_t threads, uint64_t item_size)
@@ -192,7 +192,7 @@ static rk_status run_chunk(void *argument, size_t index, uint32_t worker)
         return RK_OUT_OF_MEMORY;
     pack_items(&job->inputs, part.first, part.count, part.staging);
     rk_status status =
-        ask(ctx, job->target->kind == WORLDS ? job->target->memory.data : job->target->accel, &part);
+        ask(ctx, job->target->kind == WORLDS ? (const void *)job->target->roots : job->target->accel, &part);
     rk_return_workspace(ctx, part.staging);
     if (status != RK_BAD_RAY && status != RK_BAD_POINT)
         return status;

@@ -14,7 +14,8 @@ static device devices[MAX_DEVICES];
 static rk_status load_kernels(device *gpu)
 {
     static const char *const names[PACKING_KERNELS] = {"pack_rays_kernel", "pack_columns_kernel",
-                                                       "mend_flags_kernel"};
+                                                       "mend_flags_kernel", "place_instances_kernel",
+                                                       "finish_worlds_kernel"};
     rk_cuda *cuda = gpu->ctx->cuda;
     RK_TRY(rk_cuda_enter(cuda));
     void *module;
@@ -102,6 +103,10 @@ static rk_status copy_with_parts(device *gpu, structure *owner, void **out)
 
 rk_status locate_on_device(device *gpu, structure *wanted, const void **out)
 {
+    if (wanted->device_memory) {
+        *out = (const void *)wanted->roots;
+        return RK_OK;
+    }
     structure *owner = wanted->kind == MESH && !wanted->memory.data ? wanted->file : wanted;
     const void *data = owner->memory.data;
     uint64_t size = owner->memory.size;
@@ -118,7 +123,7 @@ rk_status launch_kernel(device *gpu, packing_kernel kernel, uint64_t count, void
 {
     rk_cuda *cuda = gpu->ctx->cuda;
     RK_TRY(rk_cuda_enter(cuda));
-    unsigned blocks = (unsigned)rk_divide_up(count, BLOCK_SIZE);
+    unsigned blocks = (unsigned)rk_divide_up(RK_MAX(count, 1), BLOCK_SIZE);
     return rk_cuda_leave(cuda, RK_CU(cuda, cuLaunchKernel, gpu->kernels[kernel], blocks, 1, 1, BLOCK_SIZE, 1,
                                      1, 0, cuda->stream, &arguments, NULL));
 }

@@ -6,7 +6,14 @@
 
 #include <pthread.h>
 
-typedef enum packing_kernel { PACK_RAYS, PACK_COLUMNS, MEND_FLAGS, PACKING_KERNELS } packing_kernel;
+typedef enum packing_kernel {
+    PACK_RAYS,
+    PACK_COLUMNS,
+    MEND_FLAGS,
+    PLACE_INSTANCES,
+    FINISH_WORLDS,
+    PACKING_KERNELS
+} packing_kernel;
 
 typedef struct device {
     int ordinal;

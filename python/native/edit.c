@@ -223,30 +223,3 @@ PyObject *as_file(PyObject *Py_UNUSED(module), PyObject *arguments)
     PyMem_Free(meshes);
     return adopt_scene(made, scene);
 }
-
-static bool list_worlds(structure *worlds)
-{
-    worlds->part_count = PyTuple_Size(worlds->members);
-    uint64_t size = worlds->part_count * sizeof(void *);
-    worlds->memory = (rk_buffer){rk_allocate(serial_context(), size), size};
-    worlds->parts = (structure **)PyMem_Malloc(size);
-    if (!worlds->memory.data || !worlds->parts)
-        return PyErr_NoMemory();
-    for (size_t i = 0; i < worlds->part_count; i++) {
-        if (!convert_root(PyTuple_GetItem(worlds->members, (Py_ssize_t)i), (void *)&worlds->parts[i]))
-            return false;
-        ((const rk_accel **)worlds->memory.data)[i] = worlds->parts[i]->accel;
-    }
-    return true;
-}
-
-PyObject *join_worlds(PyObject *Py_UNUSED(module), PyObject *arguments)
-{
-    PyObject *roots;
-    structure *worlds =
-        PyArg_ParseTuple(arguments, "O!", &PyTuple_Type, &roots) ? new_structure(WORLDS) : NULL;
-    if (!worlds)
-        return NULL;
-    worlds->members = Py_NewRef(roots);
-    return keep_if(list_worlds(worlds), worlds);
-}

@@ -66,7 +66,7 @@ static bool open_one(const array_library *library, PyObject *object, int c, quer
     inputs->leading_axes[c] = 0;
     if (!wanted.name || (wanted.optional && object == Py_None))
         return true;
-    if (wanted.width == 1 && (PyLong_CheckExact(object) || (!wanted.whole && PyFloat_CheckExact(object))))
+    if (wanted.width == 1 && (PyLong_CheckExact(object) || (!wanted.whole && PyFloat_Check(object))))
         return take_number(wanted, object, &job->inputs.columns[c], job);
     if (!open_input(library, wanted.name, object, &inputs->arrays[c]))
         return false;
@@ -120,11 +120,15 @@ static bool broadcast(query_inputs *inputs, query_kind kind)
     return true;
 }
 
-static bool spread_over_worlds(query_inputs *inputs, const structure *target)
+static bool spread_over_worlds(const array_library *library, query_inputs *inputs, const structure *target)
 {
     if (target->kind != WORLDS)
         return true;
-    Py_ssize_t worlds = (Py_ssize_t)target->part_count;
+    if (!target->parts && library->device != (target->device_memory ? target->device : ON_HOST))
+        return PyErr_Format(
+            PyExc_ValueError,
+            "origins, directions or poses must be on the device that the worlds' transforms were on");
+    Py_ssize_t worlds = (Py_ssize_t)target->count;
     if (!inputs->axis_count || (inputs->shape[0] != 1 && inputs->shape[0] != worlds))
         return PyErr_Format(
             PyExc_ValueError,
@@ -191,8 +195,9 @@ bool open_inputs(const array_library *library, PyObject *objects, query_inputs *
         if (!object || !open_one(library, object, c, inputs, job))
             return false;
     }
-    return align_axes(inputs) && broadcast(inputs, job->kind) && spread_over_worlds(inputs, job->target) &&
-           count_items(inputs, job) && (!job->count || merge_axes(inputs, &job->inputs));
+    return align_axes(inputs) && broadcast(inputs, job->kind) &&
+           spread_over_worlds(library, inputs, job->target) && count_items(inputs, job) &&
+           (!job->count || merge_axes(inputs, &job->inputs));
 }
 
 void close_inputs(query_inputs *inputs)

@@ -21,6 +21,8 @@
     X(refit) \
     X(as_file) \
     X(join_worlds) \
+    X(model_instances) \
+    X(place_worlds) \
     X(describe_scene) \
     X(describe_tree) \
     X(statistics) \

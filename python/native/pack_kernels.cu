@@ -1,6 +1,6 @@
-/* Packing inputs on a GPU, with a thread for each item. */
-#include "columns.h"
+/* Packing inputs and placing instances on a GPU, with a thread for each item. */
 #include "cuda/kernels/common.cuh"
+#include "placing.h"
 
 template <typename Real> struct alignas(16) packed_ray {
     Real numbers[8];
@@ -60,4 +60,30 @@ RK_KERNEL(mend_flags_kernel, flags_launch, 256, 1)
 {
     if (rk_thread_index() < launch.count && launch.flags[rk_thread_index()] > 1)
         launch.flags[rk_thread_index()] = 0;
+}
+
+/* An instance that would fail its world's build is left out, since no one waits to hear of it. */
+RK_KERNEL(place_instances_kernel, placing_launch, 256, 1)
+{
+    uint64_t at = rk_thread_index();
+    if (at >= launch.world_count * launch.instance_count)
+        return;
+    uint64_t index = at % launch.instance_count;
+    rk_instance instance = place_instance(&launch, at / launch.instance_count, index);
+    double reach = 0;
+    for (int r = 0; r < 3; r++)
+        for (int c = 0; c < 4; c++)
+            reach += fabsf(instance.transform[r][c]) * (c < 3 ? launch.models[index].reach : 1);
+    launch.instances[at] = reach < RK_MAX_COORDINATE / 2 ? instance : launch.models[index].instance;
+}
+
+RK_KERNEL(finish_worlds_kernel, placing_launch, 256, 1)
+{
+    uint64_t world = rk_thread_index();
+    if (world >= launch.world_count)
+        return;
+    rk_accel *tlas = (rk_accel *)(launch.tlases + world * launch.tlas_size);
+    for (int a = 0; a < 3; a++)
+        tlas->origin[a] = launch.origin[a];
+    launch.roots[world] = tlas;
 }

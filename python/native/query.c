@@ -88,14 +88,6 @@ static bool open_one_output(query_call *call, int output, PyObject *results)
     return true;
 }
 
-static bool any_root_has_origin(const structure *target)
-{
-    bool found = rk_has_origin(target->accel);
-    for (size_t i = 0; target->kind == WORLDS && i < target->part_count; i++)
-        found |= rk_has_origin(target->parts[i]->accel);
-    return found;
-}
-
 /* Rays in a scene with no origin of its own would be narrowed anyway, and give the same hits. */
 static bool needs_float64(const query_job *job, uint32_t wanted)
 {
@@ -106,8 +98,8 @@ static bool needs_float64(const query_job *job, uint32_t wanted)
     bool given = number_size(columns[ORIGINS].type) == sizeof(double) || posed_widely;
     if (!takes_rays(job->kind))
         return given;
-    return given &&
-           (posed_widely || wanted & (1 << POSITIONS | 1 << OFFSETS) || any_root_has_origin(job->target));
+    return given && (posed_widely || wanted & (1 << POSITIONS | 1 << OFFSETS) || job->target->far_off ||
+                     rk_has_origin(job->target->accel));
 }
 
 static bool run_here(query_job *job)
@@ -119,23 +111,18 @@ static bool run_here(query_job *job)
     return end_call(&call, run_on_host(ctx, job));
 }
 
-/* The staging memory is the array library's, which frees it in the order of the stream. */
 static bool run_there(const array_library *library, query_job *job)
 {
     device *gpu = find_device(library->device);
     if (!gpu)
         return false;
     plan_batch(job, 0);
-    Py_ssize_t size = (Py_ssize_t)job->staging_size;
-    PyObject *memory = new_array(library, UINT8, &size, 1);
     array staging;
-    bool done = memory && open_output(library, "staging", memory, UINT8, &size, 1, &staging);
-    Py_XDECREF(memory);
-    if (!done)
+    if (!open_new_memory(library, job->staging_size, &staging))
         return false;
     released_gil call;
     begin_call(&call);
-    done = end_call(&call, run_on_device(gpu, library->stream, library->waits, job, staging.data));
+    bool done = end_call(&call, run_on_device(gpu, library->stream, library->waits, job, staging.data));
     close_array(&staging);
     return done;
 }

@@ -14,6 +14,7 @@ static void free_structure(PyObject *object)
     Py_XDECREF((PyObject *)self->file);
     Py_XDECREF(self->members);
     Py_XDECREF(self->placements);
+    Py_XDECREF(self->device_memory);
     PyObject_Free(self);
     Py_DECREF(structure_type);
 }

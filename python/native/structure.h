@@ -12,7 +12,8 @@ typedef enum structure_kind {
     FILE_ROOT = 1,   /* the TLAS of `scene` */
     PLACED_ROOT = 2, /* a TLAS in `memory`, made from `members` and `placements` */
     MESH = 4,        /* a BLAS in `memory`, or inside `file` */
-    WORLDS = 8,      /* a table of roots in `memory` */
+    WORLDS = 8,      /* `count` roots: of its `parts`, or of TLASes in `memory` or `device_memory` */
+    MODELS = 16,     /* `count` instance_models in `memory` */
     ANY_ROOT = FILE_ROOT | PLACED_ROOT
 } structure_kind;
 
@@ -25,7 +26,13 @@ typedef struct structure {
     rk_buffer memory;
     struct structure *file; /* a mesh keeps its name there, even when its BLAS is elsewhere */
     rk_built_mesh mesh;
-    PyObject *members, *placements; /* a tuple of meshes or roots, and bytes */
+    PyObject *members, *placements; /* what it is made of, and bytes */
+
+    size_t count;
+    const rk_accel **roots;
+    bool far_off;            /* some root has an origin */
+    PyObject *device_memory; /* an array library's, on `device` */
+    int device;
 
     /* `memory` ends with the addresses of these, of which some may be NULL. `members` keeps them alive. */
     struct structure **parts;

@@ -16,8 +16,9 @@ from ._inspect import BakedMesh, SceneInfo, TreeStatistics
 from ._pipeline import Export, Pipeline
 from ._queries import RayFlags
 from ._results import AllHits, Hits, Nearest, Overlaps
-from ._scene import Scene, Worlds
+from ._scene import Scene
 from ._scene import open as open
+from ._worlds import MovingWorlds, Worlds
 
 __version__ = _native.VERSION
 
@@ -35,6 +36,7 @@ __all__ = [
     "InstanceFlags",
     "Instances",
     "Mesh",
+    "MovingWorlds",
     "Nearest",
     "Overlaps",
     "Pipeline",

@@ -83,7 +83,7 @@ def _ids(ignore: Result | Array) -> Array:
 
 
 class RayQueries:
-    """The ray queries of `Scene` and `Worlds`."""
+    """The ray queries of a scene, and of many worlds."""
 
     _root: _native.Structure | None
 

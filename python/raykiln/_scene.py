@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable, Iterable
-from typing import Any, Literal, Self, TypeAlias
+from typing import Literal, Self, TypeAlias
 
 import numpy as np
 
@@ -212,24 +212,6 @@ class Scene(RayQueries, PointQueries, Tree):
             return "<raykiln.Scene, closed>"
         meshes, placements, _ = _native.parts_of(root)
         return f"<raykiln.Scene of {len(meshes)} meshes in {len(placements) // PLACEMENT.itemsize} instances>"
-
-
-class Worlds(RayQueries):
-    """Many scenes that one call traces, each with rays of its own, as in a batched simulation.
-
-    The first axis of a query's shape counts the worlds: it has their number, or 1 to give all the same rays.
-    The worlds are the scenes as they are now. Copies of one scene with moved instances share its meshes.
-    """
-
-    def __init__(self, scenes: Iterable[Scene]) -> None:
-        self._scenes = [scene.__copy__() for scene in scenes]
-        self._root = _native.join_worlds(tuple(scene._root for scene in self._scenes))
-
-    def __len__(self) -> int:
-        return len(self._scenes)
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return type(self), (self._scenes,)
 
 
 def open(path: Path, *, trusted: bool = False, copy: bool = False) -> Scene:

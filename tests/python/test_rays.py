@@ -121,6 +121,31 @@ def test_each_world_gets_its_own_rays(scene, worlds, rays):
         together.trace(*random_rays((worlds + 1, 2)))
 
 
+@pytest.mark.parametrize("offset", [np.zeros(3), MAP_OFFSET])
+def test_moving_worlds_equal_moved_scenes(ring, offset):
+    transforms = rigid_motions(30).reshape(10, 3, 4, 4)
+    transforms[..., :3, 3] += offset - transforms[..., :3, :3] @ offset
+    instances = Instances([0, -1, 0], np.eye(4), masks=[1, 1, 2], ids=[5, 6, 7])
+    scene = Scene.from_meshes([(ring.vertices + offset, ring.faces)], instances)
+    worlds = raykiln.MovingWorlds(scene, transforms[:2])
+    worlds.move(transforms)
+    origins, directions = random_rays((10, 50))
+    options = {"mask": np.arange(50) % 4, "outputs": ["instance_id"]}
+    hits = worlds.trace(origins + offset, directions, **options)
+    assert set(hits.instance_id.ravel()) == {-1, 5, 7}
+    for index in range(10):
+        scene.move(transforms[index])
+        expected = scene.trace(origins[index] + offset, directions[index], **options)
+        assert_array_equal(hits.instance_id[index], expected.instance_id)
+        assert_allclose(hits.t[index], expected.t, atol=1e-4)
+    with pytest.raises(ValueError, match=r"transforms has shape \(10, 2, 4, 4\)"):
+        worlds.move(transforms[:, :2])
+    transforms[4, 2, 0, 0] = np.nan
+    with pytest.raises(raykiln.InputError, match=r"transforms\[4\]: instance 2"):
+        worlds.move(transforms)
+    assert_same_hits(worlds.trace(origins + offset, directions, **options), hits)
+
+
 def test_a_bad_ray_is_named_by_its_place_or_else_marked(scene):
     origins, directions = random_rays((40, 500))
     good = scene.trace(origins, directions)

@@ -123,6 +123,37 @@ def test_compressed_moved_and_refitted_scenes_and_worlds_of_them(library, ring):
     library.check(scenes[2].trace, ["t", "ids"], *random_rays((70,)))
 
 
+@pytest.mark.parametrize(
+    "worlds, instances, offset", [(5, 4, np.float32(0)), (1, 200, MAP_OFFSET), (2, 0, np.float32(0))]
+)
+def test_moving_worlds_are_built_where_their_transforms_are(library, ring, worlds, instances, offset):
+    meshes = [(ring.vertices + offset, ring.faces)]
+    scene = raykiln.Scene.from_meshes(meshes, raykiln.Instances(np.zeros(instances, int), np.eye(4)))
+    transforms = np.tile(np.eye(4, dtype=offset.dtype), (worlds, instances, 1, 1))
+    transforms[..., :3, 3] = random_rays((worlds, instances))[0]
+    origins, directions = random_rays((worlds, 40))
+    expected = raykiln.MovingWorlds(scene, transforms).trace(origins + offset, directions)
+    hits = raykiln.MovingWorlds(scene, library.send(transforms)).trace(
+        library.send(origins + offset), directions
+    )
+    assert_array_equal(library.fetch(hits.t), expected.t)
+    assert_array_equal(library.fetch(hits.ids), expected.ids)
+
+
+def test_a_gpu_leaves_out_instances_with_bad_transforms_and_its_worlds_refuse_host_rays(
+    library, scene, request
+):
+    if request.node.callspec.id == "torch-cpu":
+        pytest.skip("that is no GPU")
+    transforms = np.tile(np.eye(4, dtype="f4"), (3, 1, 1, 1))
+    transforms[1:, 0, 0, 3] = np.nan, 1e30
+    worlds = raykiln.MovingWorlds(scene, library.send(transforms))
+    origin = np.float32([[1, 0.1, 5]])
+    assert library.fetch(worlds.occluded(library.send(origin), [0, 0, -1])).tolist() == [True, False, False]
+    with pytest.raises(ValueError, match="must be on the device"):
+        worlds.occluded(origin, [0, 0, -1])
+
+
 @pytest.mark.parametrize("dtype", [np.float32, np.float64])
 def test_points(library, scene, dtype):
     points = random_rays((6, 10), dtype=dtype)[0] / 2
@@ -160,12 +191,27 @@ def test_torch_work_is_queued_on_the_current_stream_without_waiting_and_can_be_c
         assert not side.query()
         assert_array_equal(hits.t.cpu(), expected)
 
+    transforms = torch.eye(4, device="cuda").repeat(1, 1, 1, 1)
+    worlds = raykiln.MovingWorlds(scene, transforms)
     late.fill_(torch.nan)
     with torch.cuda.graph(graph := torch.cuda.CUDAGraph()):
         captured = scene.trace(late, towards)
+        worlds.move(transforms)
+        moved = worlds.trace(late[None], towards)
     late.copy_(source)
+    transforms[0, 0, 2, 3] = 1
     graph.replay()
     assert_array_equal(captured.t.cpu(), expected)
+    scene.move(transforms[0])
+    assert_array_equal(moved.t[0].cpu(), scene.trace(origins, directions).t)
+
+
+def test_tensors_with_gradients_are_read_and_other_widths_are_refused(scene):
+    torch = pytest.importorskip("torch")
+    origin = torch.tensor([1, 0.1, 5], requires_grad=True)
+    assert scene.occluded(origin, [0, 0, -1])
+    with pytest.raises(TypeError, match="origins must be float32"):
+        scene.occluded(origin.half(), [0, 0, -1])
 
 
 @needs_gpu
