@@ -37,3 +37,5 @@ endif()
 if(TARGET vulkan_peer)
   add_subdirectory(pipeline)
 endif()
+
+add_subdirectory(unpack)

@@ -62,7 +62,11 @@ typedef struct rk_decompress_item {
 } rk_decompress_item;
 
 /* rk_decompress for each item, of any sizes, with an rk_status for each in `statuses`. One that fails does
- * not stop the rest; the call returns the status of the first that did. Destinations must not overlap. */
+ * not stop the rest; the call returns the status of the first that did. Destinations must not overlap.
+ *
+ * On a CUDA context this and rk_decompress take the GPU form, with sources and destinations that the GPU can
+ * see. `items` and `statuses` may be in any memory. A batch takes a fixed number of launches, and the call
+ * waits. */
 RK_API rk_status rk_decompress_batch(rk_context *ctx, const rk_decompress_item *items, size_t count,
                                      uint32_t *statuses);
 

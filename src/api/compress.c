@@ -2,6 +2,7 @@
 
 #include "base/float_mode.h"
 #include "codec/codec.h"
+#include "cuda/compress.h"
 #include "lifecycle/arguments.h"
 #include "lifecycle/blocks.h"
 #include "lifecycle/verify.h"
@@ -14,6 +15,14 @@ uint64_t rk_compress_bound(uint64_t serialized_size)
     return rk_align_up(serialized_size + serialized_size / 2 + 2048, RK_ALIGNMENT);
 }
 
+static rk_status compress(rk_context *ctx, rk_buffer destination, const rk_accel *source,
+                          rk_compress_options options, uint64_t *size)
+{
+    RK_TRY(rk_check_structure(source, "source"));
+    RK_TRY(rk_fit_compress_destination(&destination, source, source));
+    return rk_pack_structure(ctx, (rk_loop){.stage = "compress"}, destination, source, options, size);
+}
+
 rk_status rk_compress(rk_context *ctx, rk_buffer destination, const rk_accel *source,
                       const rk_compress_options *options, uint64_t *size)
 {
@@ -21,12 +30,9 @@ rk_status rk_compress(rk_context *ctx, rk_buffer destination, const rk_accel *so
     RK_REQUIRE(size);
     RK_TRY(rk_check_compress_options(options));
     RK_TRY(rk_check_pointer(destination.data, RK_COMPRESSED_ALIGNMENT, "destination"));
-    RK_TRY(rk_check_structure(source, "source"));
-    destination.size = RK_MIN(destination.size, rk_compress_bound(rk_serialized_size(source)));
-    RK_TRY(rk_check_destination(destination, destination.size, rk_extent_of(source, source)));
     rk_float_mode callers = rk_enter_ieee_mode();
-    rk_status status =
-        rk_pack_structure(ctx, (rk_loop){.stage = "compress"}, destination, source, *options, size);
+    rk_status status = ctx->cuda ? rk_cuda_compress(ctx->cuda, destination, source, *options, size)
+                                 : compress(ctx, destination, source, *options, size);
     rk_restore_float_mode(callers);
     return status;
 }
@@ -64,7 +70,7 @@ static rk_status decompress(rk_context *ctx, rk_loop allowed, const rk_decompres
     if (status == RK_OK)
         status = rk_blame_unpacked(verify_unpacked(ctx, allowed, (rk_serialized){out, size, 0}));
     if (status != RK_OK)
-        memset(out, 0, rk_payload_at(0) + RK_ROOT_AT);
+        memset(out, 0, RK_LEAST_SERIALIZED_SIZE);
     return status;
 }
 
@@ -72,6 +78,9 @@ rk_status rk_decompress(rk_context *ctx, rk_buffer destination, const void *sour
 {
     RK_REQUIRE(ctx);
     rk_decompress_item item = {destination, source, source_size};
+    uint32_t unused;
+    if (ctx->cuda)
+        return rk_cuda_decompress(ctx->cuda, &item, 1, &unused);
     rk_float_mode callers = rk_enter_ieee_mode();
     rk_status status = decompress(ctx, (rk_loop){.stage = "decompress"}, &item);
     rk_restore_float_mode(callers);
@@ -104,10 +113,12 @@ rk_status rk_decompress_batch(rk_context *ctx, const rk_decompress_item *items, 
     RK_REQUIRE(ctx);
     if (count == 0)
         return RK_OK;
-    RK_REQUIRE(items);
-    RK_REQUIRE(statuses);
+    RK_TRY(rk_check_pointer(items, _Alignof(rk_decompress_item), "items"));
+    RK_TRY(rk_check_pointer(statuses, sizeof *statuses, "statuses"));
     if (count > RK_MAX_INSTANCES)
         return RK_FAIL(RK_LIMIT, "there are %zu items; the limit is %u", count, RK_MAX_INSTANCES);
+    if (ctx->cuda)
+        return rk_cuda_decompress(ctx->cuda, items, (uint32_t)count, statuses);
     for (size_t i = 0; i < count; i++)
         statuses[i] = RK_CANCELLED;
     batch b = {ctx, items, statuses};

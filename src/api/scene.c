@@ -157,7 +157,7 @@ rk_status rk_scene_convert(const rk_scene *scene, const rk_compress_options *opt
         return RK_FAIL(RK_BAD_STATE, "the scene was opened with RK_OPEN_DIRECTORY, so it is not loaded");
     scene_call call;
     RK_TRY(begin_scene(scene->ctx, &call));
-    return end_scene(call, rk_convert_scene(call.scene, rk_plain_scene(scene), *options), out);
+    return end_scene(call, rk_convert_scene(call.scene, scene, *options), out);
 }
 
 rk_status rk_scene_directory_size(const void *data, uint64_t size, uint64_t *out)

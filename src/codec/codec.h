@@ -17,6 +17,10 @@ typedef struct rk_plain_data {
 
 rk_status rk_check_compress_options(const rk_compress_options *options);
 
+/* Cuts the destination down to the bound, and checks that it is apart from `source`, which has this header.
+ */
+rk_status rk_fit_compress_destination(rk_buffer *destination, const rk_accel *source, const rk_accel *header);
+
 rk_status rk_pack_stream(rk_context *ctx, rk_loop allowed, rk_buffer destination, rk_plain_data data,
                          rk_compress_options options, uint64_t *size);
 

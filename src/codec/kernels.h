@@ -31,7 +31,7 @@ RK_INLINE void rk_start_tree_memory(rk_tree_memory *memory, const rk_chunk_heade
 /* What it needs for one of the GPU form. */
 typedef struct rk_lane_memory {
     rk_lane_commons commons;
-    rk_lane lanes[RK_LANES];
+    rk_lane_state lanes[RK_LANES];
 } rk_lane_memory;
 
 /* Those that unpack return false if the chunk is not valid. */

@@ -70,7 +70,7 @@ static bool unpack_cpu_tree(rk_chunk chunk, rk_reader *reader, rk_tree_memory *m
 static bool unpack_gpu_tree(rk_chunk chunk, rk_lane_memory *memory, rk_buffer out)
 {
     rk_lane_commons *commons = &memory->commons;
-    rk_lane *lanes = memory->lanes;
+    rk_lane_state *lanes = memory->lanes;
     for (uint32_t i = 0; i < RK_LANES; i++)
         rk_lane_read_leaf(&lanes[i], i, chunk, commons);
     for (uint32_t leaf = 0; leaf < chunk.header->leaf_count; leaf++)

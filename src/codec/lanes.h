@@ -26,7 +26,7 @@ typedef struct rk_lane_commons {
     };
 } rk_lane_commons;
 
-typedef struct rk_lane {
+typedef struct rk_lane_state {
     uint32_t number;
     rk_chunk_header header;
     rk_rows rows;
@@ -34,7 +34,7 @@ typedef struct rk_lane {
     uint32_t node_bit; /* where the node's corrections start */
     rk_leaf_sketch sketch;
     rk_leaf leaf;
-} rk_lane;
+} rk_lane_state;
 
 /* The plain part starts with the offset of each record in it, the leaves' first, and ends with a spare word.
  */
@@ -43,13 +43,14 @@ RK_SHARED bool rk_has_record_offsets(const rk_chunk_header *header)
     return header->plain_size >= 2 * ((uint32_t)header->leaf_count + header->node_count) + 8;
 }
 
-RK_SHARED uint32_t rk_record_bit(const rk_lane *lane, uint32_t record)
+RK_SHARED uint32_t rk_record_bit(const rk_lane_state *lane, uint32_t record)
 {
     return 8u * ((const uint16_t *)lane->reader.words)[record];
 }
 
 /* Step 1. Afterwards every slot of the lane's leaf refers straight to a slot of an earlier leaf. */
-RK_SHARED void rk_lane_read_leaf(rk_lane *lane, uint32_t number, rk_chunk chunk, rk_lane_commons *commons)
+RK_SHARED void rk_lane_read_leaf(rk_lane_state *lane, uint32_t number, rk_chunk chunk,
+                                 rk_lane_commons *commons)
 {
     rk_rows rows = {commons->values, commons->distances, rk_first_slot(chunk.header->leaf_count)};
     rk_reader reader = {(const uint32_t *)rk_chunk_plain_part(chunk), chunk.header->plain_size / 4 - 2, 0,
@@ -60,32 +61,33 @@ RK_SHARED void rk_lane_read_leaf(rk_lane *lane, uint32_t number, rk_chunk chunk,
     lane->reader = reader;
     uint32_t row_count = rk_row_count(lane->header.features), first = rk_first_slot(number);
     for (uint32_t row = 0; number < RK_LEAF_SLOTS && row < row_count; row++)
-        rk_set_slot(rows, row, number, 0, 0);
+        rk_set_slot(rows, row, 0, number, 0, 0);
     if (number >= lane->header.leaf_count)
         return;
     lane->reader.bit = rk_record_bit(lane, number);
     rk_read_leaf(&lane->reader, rows, row_count, first, &lane->sketch);
     for (uint32_t i = 1; i < RK_LEAF_SLOTS; i++)
-        for (uint32_t row = 0; row < row_count; row++) {
-            uint32_t place = rk_slot_place(rows, row, first + i), distance = rows.distances[place];
+        RK_FOR_ROWS (row, 0, row_count) {
+            size_t place = rk_place_in_leaf(rows, row, first, i);
+            uint32_t distance = rows.distances[place];
             if (distance > i)
                 continue;
-            uint32_t earlier = rk_slot_place(rows, row, first + i - distance);
+            size_t earlier = rk_place_in_leaf(rows, row, first, i - distance);
             rows.values[place] += rows.values[earlier];
             rows.distances[place] = (uint16_t)(distance + rows.distances[earlier]);
         }
 }
 
 /* Step 2, for each leaf in turn. Sixteen neighbouring lanes own a row, and need wait only for each other. */
-RK_SHARED void rk_lane_resolve(const rk_lane *lane, uint32_t leaf)
+RK_SHARED void rk_lane_resolve(const rk_lane_state *lane, uint32_t leaf)
 {
     uint32_t row_count = rk_row_count(lane->header.features);
     for (uint32_t row = lane->number / RK_LEAF_SLOTS; row < row_count; row += RK_LANES / RK_LEAF_SLOTS)
-        rk_resolve_slot(lane->rows, row, rk_first_slot(leaf) + lane->number % RK_LEAF_SLOTS);
+        rk_resolve_slot(lane->rows, row, rk_first_slot(leaf), lane->number % RK_LEAF_SLOTS);
 }
 
 /* Step 3. */
-RK_SHARED void rk_lane_measure(rk_lane *lane, rk_lane_commons *commons)
+RK_SHARED void rk_lane_measure(rk_lane_state *lane, rk_lane_commons *commons)
 {
     uint32_t number = lane->number, features = lane->header.features;
     if (number < lane->header.leaf_count) {
@@ -115,7 +117,7 @@ RK_SHARED bool rk_lane_link(rk_chunk chunk, rk_lane_commons *commons)
 }
 
 /* Step 5. */
-RK_SHARED bool rk_lane_write_leaf(rk_lane *lane, rk_lane_commons *commons, rk_buffer out)
+RK_SHARED bool rk_lane_write_leaf(rk_lane_state *lane, rk_lane_commons *commons, rk_buffer out)
 {
     uint32_t number = lane->number, features = lane->header.features;
     if (number < lane->header.node_count)
@@ -131,7 +133,8 @@ RK_SHARED bool rk_lane_write_leaf(rk_lane *lane, rk_lane_commons *commons, rk_bu
 }
 
 /* Step 6, for each level from the deepest up. Only the first RK_GPU_CHUNK_NODES lanes take part. */
-RK_SHARED bool rk_lane_write_node(rk_lane *lane, uint32_t level, rk_lane_commons *commons, rk_buffer out)
+RK_SHARED bool rk_lane_write_node(rk_lane_state *lane, uint32_t level, rk_lane_commons *commons,
+                                  rk_buffer out)
 {
     uint32_t number = lane->number;
     if (number >= lane->header.node_count || commons->tree.nodes[number].level != level)

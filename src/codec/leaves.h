@@ -18,7 +18,7 @@ RK_SHARED uint32_t rk_row_range(rk_rows rows, uint32_t row, uint32_t slot, uint3
 {
     uint32_t low = UINT32_MAX, high = 0;
     for (uint32_t i = 0; i < RK_LEAF_SLOTS; i++) {
-        uint32_t value = rk_slot_value(rows, row, slot + i);
+        uint32_t value = rk_leaf_value(rows, row, slot, i);
         low = RK_MIN(low, value);
         high = RK_MAX(high, value);
     }
@@ -93,7 +93,7 @@ RK_SHARED void rk_pack_row(rk_packer *packer, rk_rows rows, uint32_t row, uint32
 {
     uint32_t shift = row == RK_ROW_IDS ? 4 : 0, mask = (uint32_t)((UINT64_C(1) << width) - 1);
     for (uint32_t i = 0; width && i < count; i++)
-        rk_pack(packer, (rk_slot_value(rows, row, slot + i) - base) >> shift & mask, width);
+        rk_pack(packer, (rk_leaf_value(rows, row, slot, i) - base) >> shift & mask, width);
     rk_pad_packer(packer, 8);
 }
 
@@ -107,7 +107,7 @@ RK_SHARED void rk_pack_leaf(rk_leaf *out, const rk_leaf *leaf, const rk_leaf_ske
     RK_UNROLLED_FOR (uint32_t i = 0; i < RK_LEAF_TRIANGLES; i++) {
         if (i >= leaf->count)
             break;
-        uint32_t id = rk_slot_value(rows, RK_ROW_IDS, slot + i) - id_base;
+        uint32_t id = rk_leaf_value(rows, RK_ROW_IDS, slot, i) - id_base;
         rk_pack(&packer, (sketch->pairs[i / 2] >> 16 * (i % 2) & 0xFFF) | id % 16 << 12, 16);
     }
     rk_pack_row(&packer, rows, RK_ROW_IDS, slot, leaf->count, id_base, leaf->id_bits);
@@ -126,7 +126,7 @@ RK_SHARED void rk_find_pair_boxes(const rk_leaf_sketch *sketch, rk_rows rows, rk
     uint32_t largest = 0;
     for (uint32_t row = RK_ROW_X; row <= RK_ROW_Z; row++)
         for (uint32_t i = 0; i < RK_LEAF_SLOTS; i++) {
-            uint32_t magnitude = rk_slot_value(rows, row, sketch->slot + i) & INT32_MAX;
+            uint32_t magnitude = rk_leaf_value(rows, row, sketch->slot, i) & INT32_MAX;
             largest = RK_MAX(largest, magnitude);
         }
     uint32_t count = largest <= rk_float_bits(RK_MAX_COORDINATE) ? rk_sketch_count(sketch) : 0;
@@ -135,9 +135,9 @@ RK_SHARED void rk_find_pair_boxes(const rk_leaf_sketch *sketch, rk_rows rows, rk
         RK_UNROLLED_FOR (int corner = 0; corner < 6; corner++) {
             if (2 * (uint32_t)pair >= count)
                 break;
-            uint32_t slot = sketch->slot + (sketch->pairs[pair] >> 4 * (corner + corner / 3) & 15);
+            uint32_t vertex = sketch->pairs[pair] >> 4 * (corner + corner / 3) & 15;
             RK_UNROLLED_FOR (uint32_t a = 0; a < 3; a++) {
-                float coordinate = rk_bits_float(rk_slot_value(rows, RK_ROW_X + a, slot));
+                float coordinate = rk_bits_float(rk_leaf_value(rows, RK_ROW_X + a, sketch->slot, vertex));
                 box.min[a] = RK_MIN(box.min[a], coordinate);
                 box.max[a] = RK_MAX(box.max[a], coordinate);
             }
@@ -149,7 +149,7 @@ RK_SHARED void rk_find_pair_boxes(const rk_leaf_sketch *sketch, rk_rows rows, rk
 /* Copies a record to a place that is aligned to 16, which a GPU must be told. */
 RK_SHARED void rk_store_record(void *to, const void *record, uint32_t size)
 {
-    memcpy(__builtin_assume_aligned(to, 16), record, size);
+    memcpy(__builtin_assume_aligned(to, 16), __builtin_assume_aligned(record, 4), size);
 }
 
 /* Reads the rest of a leaf's record and writes rk_planned_size bytes. Returns the leaf's box. */

@@ -78,12 +78,12 @@ static rk_leaf_sketch sketch_leaf(const encoder *e, const rk_leaf *leaf, uint32_
     for (uint32_t i = 0; i < RK_LEAF_SLOTS; i++) {
         uint32_t triangle = RK_MIN(i, leaf->count - 1u), vertex = RK_MIN(i, sketch.vertex_count - 1);
         sketch.pairs[i / 2] |= (rk_leaf_words(leaf)[triangle] & 0xFFFu) << 16 * (i % 2);
-        values[rk_slot_place(e->rows, RK_ROW_IDS, slot + i)] = rk_leaf_id(leaf, triangle);
+        values[rk_place_in_leaf(e->rows, RK_ROW_IDS, slot, i)] = rk_leaf_id(leaf, triangle);
         for (uint32_t a = 0; a < 3; a++)
-            values[rk_slot_place(e->rows, RK_ROW_X + a, slot + i)] =
+            values[rk_place_in_leaf(e->rows, RK_ROW_X + a, slot, i)] =
                 rk_float_bits(rk_leaf_coordinate(leaf, vertex, a));
         if (e->row_count > RK_ROW_SOURCES)
-            values[rk_slot_place(e->rows, RK_ROW_SOURCES, slot + i)] =
+            values[rk_place_in_leaf(e->rows, RK_ROW_SOURCES, slot, i)] =
                 rk_leaf_source_indices(leaf, sketch.vertex_count)[vertex];
     }
     return sketch;

@@ -2,6 +2,7 @@
  * time, so memory stays bounded and the stream does not depend on their number. */
 #include "codec/chunks.h"
 #include "codec/codec.h"
+#include "lifecycle/arguments.h"
 #include "lifecycle/copy.h"
 
 #include <inttypes.h>
@@ -202,4 +203,10 @@ rk_status rk_check_compress_options(const rk_compress_options *options)
         return RK_FAIL(RK_BAD_ARGUMENT, "options.level is %u; the limit is %d", options->level,
                        RK_MAX_COMPRESS_LEVEL);
     return RK_OK;
+}
+
+rk_status rk_fit_compress_destination(rk_buffer *destination, const rk_accel *source, const rk_accel *header)
+{
+    destination->size = RK_MIN(destination->size, rk_compress_bound(rk_serialized_size(header)));
+    return rk_check_destination(*destination, destination->size, rk_extent_of(source, header));
 }

@@ -18,6 +18,11 @@ enum {
     RK_SHAPE_ID_FOLLOWS = 16
 };
 
+/* Unrolled, so that each row's code is known at compile time. */
+#define RK_FOR_ROWS(row, first, count) \
+    RK_UNROLLED_FOR (uint32_t row = (first); (row) < RK_ROWS; (row)++) \
+        if ((row) < RK_ROW_SOURCES || (row) < (count))
+
 typedef struct rk_rows {
     uint32_t *values;    /* differences, until they are resolved */
     uint16_t *distances; /* back to the slot that each is added to */
@@ -46,32 +51,43 @@ RK_SHARED uint32_t rk_row_count(uint32_t features)
     return features & RK_FEATURE_UPDATE_DATA ? RK_ROWS : RK_ROW_SOURCES;
 }
 
-RK_SHARED uint32_t rk_slot_place(rk_rows rows, uint32_t row, uint32_t slot)
+/* Of slot i of the leaf whose first slot is `first`. */
+RK_SHARED size_t rk_place_in_leaf(rk_rows rows, uint32_t row, uint32_t first, uint32_t i)
 {
 #ifdef __CUDA_ARCH__
-    return row * rows.stride + (slot ^ (slot / 32 % 16)); /* gives each lane's leaf other banks */
+    return row * rows.stride + first + (i ^ (first / 32 % 16)); /* gives each lane's leaf other banks */
 #else
-    return row * rows.stride + slot % RK_RING_SLOTS;
+    return (size_t)row * rows.stride + first % RK_RING_SLOTS + i;
 #endif
+}
+
+RK_SHARED uint32_t rk_leaf_value(rk_rows rows, uint32_t row, uint32_t first, uint32_t i)
+{
+    return rows.values[rk_place_in_leaf(rows, row, first, i)];
 }
 
 RK_SHARED uint32_t rk_slot_value(rk_rows rows, uint32_t row, uint32_t slot)
 {
-    return rows.values[rk_slot_place(rows, row, slot)];
+#ifdef __CUDA_ARCH__
+    return rk_leaf_value(rows, row, slot - slot % RK_LEAF_SLOTS, slot % RK_LEAF_SLOTS);
+#else
+    return rk_leaf_value(rows, row, slot, 0);
+#endif
 }
 
-RK_SHARED void rk_set_slot(rk_rows rows, uint32_t row, uint32_t slot, uint32_t distance, uint32_t difference)
+RK_SHARED void rk_set_slot(rk_rows rows, uint32_t row, uint32_t first, uint32_t i, uint32_t distance,
+                           uint32_t difference)
 {
-    uint32_t place = rk_slot_place(rows, row, slot);
+    size_t place = rk_place_in_leaf(rows, row, first, i);
     rows.values[place] = difference;
-    rows.distances[place] = (uint16_t)RK_MIN(distance, slot);
+    rows.distances[place] = (uint16_t)RK_MIN(distance, first + i);
 }
 
 /* Once the slot that it refers to is resolved. */
-RK_SHARED void rk_resolve_slot(rk_rows rows, uint32_t row, uint32_t slot)
+RK_SHARED void rk_resolve_slot(rk_rows rows, uint32_t row, uint32_t first, uint32_t i)
 {
-    uint32_t place = rk_slot_place(rows, row, slot);
-    rows.values[place] += rk_slot_value(rows, row, slot - rows.distances[place]);
+    size_t place = rk_place_in_leaf(rows, row, first, i);
+    rows.values[place] += rk_slot_value(rows, row, first + i - rows.distances[place]);
 }
 
 /* Vertices are numbered in order of first use, so a corner is coded as how far it lies behind the next. */
@@ -128,7 +144,7 @@ RK_SHARED void rk_read_row(rk_reader *reader, rk_rows rows, uint32_t row, uint32
         uint32_t symbol = rk_read_symbol(reader, RK_SYMBOL_ROW + row) % RK_CODE_SYMBOLS;
         uint32_t number = rk_read_number(reader, rk_row_code(row), symbol);
         uint32_t if_copy = 0u - (rk_row_has_coordinates(row) & (symbol >= RK_FIRST_COPY_SYMBOL));
-        rk_set_slot(rows, row, slot + rk_lowest_bit(coded), 1 + ((number - 1) & if_copy),
+        rk_set_slot(rows, row, slot, rk_lowest_bit(coded), 1 + ((number - 1) & if_copy),
                     (rk_unzigzag(number) & ~if_copy) + (row == RK_ROW_IDS));
     }
 }
@@ -140,9 +156,12 @@ RK_SHARED void rk_read_leaf(rk_reader *reader, rk_rows rows, uint32_t row_count,
     sketch->slot = slot;
     sketch->head = rk_read_symbol(reader, RK_SYMBOL_HEAD);
     uint32_t coded_ids = rk_read_triangles(reader, sketch), count = rk_sketch_count(sketch);
-    for (uint32_t row = 0; row < row_count; row++)
-        for (uint32_t i = 0; i < RK_LEAF_SLOTS; i++)
-            rk_set_slot(rows, row, slot + i, 1, (row == RK_ROW_IDS) & (i < count));
+    RK_FOR_ROWS (row, 0, row_count) {
+        RK_UNROLLED_FOR (uint32_t i = 0; i < RK_LEAF_SLOTS; i++)
+            rows.values[rk_place_in_leaf(rows, row, slot, i)] = (row == RK_ROW_IDS) & (i < count);
+        RK_UNROLLED_FOR (uint32_t i = 0; i < RK_LEAF_SLOTS; i++)
+            rows.distances[rk_place_in_leaf(rows, row, slot, i)] = 1;
+    }
     rk_read_row(reader, rows, RK_ROW_IDS, slot, coded_ids);
 
     uint32_t shared = rk_read_bits(reader, sketch->vertex_count);
@@ -150,10 +169,10 @@ RK_SHARED void rk_read_leaf(rk_reader *reader, rk_rows rows, uint32_t row_count,
         uint32_t vertex = rk_lowest_bit(left);
         uint32_t distance = RK_LEAF_SLOTS * (rk_read_symbol(reader, RK_SYMBOL_REFERENCE) + 1) + vertex;
         distance -= rk_read_bits(reader, 4);
-        for (uint32_t row = RK_ROW_X; row < row_count; row++)
-            rk_set_slot(rows, row, slot + vertex, distance, 0);
+        RK_FOR_ROWS (row, RK_ROW_X, row_count)
+            rk_set_slot(rows, row, slot, vertex, distance, 0);
     }
-    for (uint32_t row = RK_ROW_X; row < row_count; row++)
+    RK_FOR_ROWS (row, RK_ROW_X, row_count)
         rk_read_row(reader, rows, row, slot, shared ^ ((1u << sketch->vertex_count) - 1));
 }
 

@@ -139,15 +139,15 @@ RK_INLINE __m512i resolve_row(rk_rows rows, uint32_t row, uint32_t slot, __m512i
     __m512i zero = _mm512_setzero_si512();
     __m512i places = _mm512_max_epi32(_mm512_add_epi32(sources, splat(slot)), zero);
     places = _mm512_and_si512(places, splat(RK_RING_SLOTS - 1));
-    values =
-        _mm512_add_epi32(values, _mm512_mask_i32gather_epi32(zero, _mm512_movepi32_mask(sources), places,
-                                                             rows.values + rk_slot_place(rows, row, 0), 4));
+    values = _mm512_add_epi32(
+        values, _mm512_mask_i32gather_epi32(zero, _mm512_movepi32_mask(sources), places,
+                                            rows.values + rk_place_in_leaf(rows, row, 0, 0), 4));
     RK_UNROLLED_FOR (int round = 0; round < 4; round++) {
         __mmask16 inside = _mm512_cmpge_epi32_mask(sources, zero);
         values = _mm512_mask_add_epi32(values, inside, values, _mm512_permutexvar_epi32(sources, values));
         sources = _mm512_mask_permutexvar_epi32(sources, inside, sources, sources);
     }
-    _mm512_store_si512(rows.values + rk_slot_place(rows, row, slot), values);
+    _mm512_store_si512(rows.values + rk_place_in_leaf(rows, row, slot, 0), values);
     return values;
 }
 
@@ -168,7 +168,7 @@ RK_INLINE __m512i read_ids(rk_reader *reader, rk_rows rows, const rk_leaf_sketch
     steps = _mm512_mask_add_epi32(steps, first_lanes(rk_sketch_count(sketch)), steps, splat(1));
     __m512i ids =
         _mm512_add_epi32(running_sums(steps), splat(rk_slot_value(rows, RK_ROW_IDS, sketch->slot - 1)));
-    _mm512_store_si512(rows.values + rk_slot_place(rows, RK_ROW_IDS, sketch->slot), ids);
+    _mm512_store_si512(rows.values + rk_place_in_leaf(rows, RK_ROW_IDS, sketch->slot, 0), ids);
     return ids;
 }
 

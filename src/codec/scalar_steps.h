@@ -12,8 +12,8 @@ RK_INLINE uint32_t unpack_leaf(rk_reader *reader, rk_rows rows, uint32_t slot, u
     uint32_t row_count = rk_row_count(features);
     rk_read_leaf(reader, rows, row_count, slot, &sketch);
     for (uint32_t i = 0; i < RK_LEAF_SLOTS; i++)
-        for (uint32_t row = 0; row < row_count; row++)
-            rk_resolve_slot(rows, row, slot + i);
+        RK_FOR_ROWS (row, 0, row_count)
+            rk_resolve_slot(rows, row, slot, i);
     rk_leaf leaf = rk_plan_leaf(&sketch, rows, features);
     uint32_t size = rk_planned_size(&leaf, &sketch, features);
     char *to = rk_output_at(out, at, size);

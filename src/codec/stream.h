@@ -46,6 +46,8 @@ typedef struct rk_piece_header {
 
 enum {
     RK_UNIT = RK_COMPRESSED_ALIGNMENT,
+    RK_LEAST_SERIALIZED_SIZE =
+        RK_ALIGNMENT + RK_ROOT_AT, /* a failure clears these, so no structure is left */
     RK_CPU_CHUNK_LEAVES = 4096,
     RK_CPU_CHUNK_NODES = 2048,
     RK_CPU_PIECES_SIZE = 2 << 20, /* the most that a chunk's pieces take, with their headers */
@@ -121,7 +123,7 @@ RK_SHARED rk_status rk_check_stream_header(const rk_stream_header *stream, uint6
     bool valid =
         stream->checksum == rk_header_checksum(stream) && !(stream->reserved[0] | stream->reserved[1]) &&
         stream->chunk_count > 0 && stream->size >= rk_chunks_at(stream->chunk_count) &&
-        stream->serialized_size % RK_UNIT == 0 && stream->serialized_size >= rk_payload_at(0) + RK_ROOT_AT &&
+        stream->serialized_size % RK_UNIT == 0 && stream->serialized_size >= RK_LEAST_SERIALIZED_SIZE &&
         rk_divide_up(stream->serialized_size, RK_MAX_EXPANSION) <= stream->size;
     return valid ? RK_OK : RK_CORRUPT;
 }

@@ -178,5 +178,16 @@ rk_status rk_blame_unpacked(rk_status status)
 
 rk_status rk_report_item(uint64_t index, rk_status status)
 {
-    return RK_FAIL(status, "item %" PRIu64 " failed with %s", index, rk_status_name(status));
+    static const char *const causes[] = {
+        [RK_BAD_ARGUMENT] = "its source or destination is null",
+        [RK_TOO_SMALL] = "its destination is too small",
+        [RK_MISALIGNED] = "its source is not aligned to 16, or its destination to 256",
+        [RK_OVERLAP] = "its destination overlaps its source",
+        [RK_CORRUPT] = "its data is damaged",
+        [RK_UNRECOGNIZED] = "it is not data that raykiln compressed",
+        [RK_VERSION_MISMATCH] = "it is of another format version",
+        [RK_TRUNCATED] = "its data ends early",
+        [RK_UNSUPPORTED] = "it is in the CPU form, which a GPU does not unpack"};
+    const char *cause = status < RK_COUNT_OF(causes) ? causes[status] : NULL;
+    return RK_FAIL(status, "item %" PRIu64 ": %s", index, cause ? cause : rk_status_name(status));
 }

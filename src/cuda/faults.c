@@ -1,6 +1,7 @@
 #include "cuda/faults.h"
 
 #include "base/status.h"
+#include "codec/codec.h"
 
 static const struct {
     rk_status status;
@@ -54,6 +55,8 @@ rk_status rk_fault_status(rk_fault_key key)
     case RK_FOUND_BAD_POINT:
         return RK_FAIL(RK_BAD_POINT, "point %llu is bad: it needs to be finite, with a radius of 0 or more",
                        place);
+    case RK_FOUND_BAD_ITEM:
+        return rk_report_item(place >> 8, (rk_status)(place & 0xFF));
     case RK_FOUND_BAD_ROOT:
         return RK_FAIL(RK_BAD_STRUCTURE, "the root of ray %llu is not a structure", place);
     case RK_FOUND_BAD_RAY:

@@ -36,6 +36,7 @@ typedef enum rk_finding {
 
     RK_FOUND_BAD_POINT_ROOT,
     RK_FOUND_BAD_POINT,
+    RK_FOUND_BAD_ITEM, /* place: an item of a batch to unpack << 8 | its status */
     RK_FOUND_BAD_ROOT, /* place: a ray */
     RK_FOUND_BAD_RAY
 } rk_finding;

@@ -11,6 +11,9 @@ enum { RK_WARP_SIZE = 32 };
     X(rk_occluded_flat_kernel) \
     X(rk_occluded_instanced_kernel) \
     X(rk_walk_kernel) \
+    X(rk_plan_unpacking_kernel) \
+    X(rk_unpack_kernel) \
+    X(rk_finish_unpacking_kernel) \
     X(rk_verify_headers_kernel) \
     X(rk_number_blocks_kernel) \
     X(rk_verify_blocks_kernel) \

@@ -65,6 +65,16 @@ static void finish_conversion(const conversion *c)
     header->checksum = rk_directory_checksum(c->to->ctx, header);
 }
 
+static rk_status check_stream(const rk_scene_entry *entry, const rk_stream_header *header)
+{
+    if (rk_open_stream((rk_stream){header, entry->stored_size, entry->at}) != RK_OK ||
+        rk_stream_form(header) != entry->form || header->size != entry->stored_size ||
+        header->serialized_size != entry->serialized_size)
+        return RK_FAIL(RK_CORRUPT, "at byte %" PRIu64 ": the compressed structure is not the directory's",
+                       entry->at);
+    return RK_OK;
+}
+
 rk_status rk_unpack_entry(rk_context *ctx, rk_loop allowed, const rk_scene_entry *entry, const void *stored,
                           void *destination)
 {
@@ -72,13 +82,8 @@ rk_status rk_unpack_entry(rk_context *ctx, rk_loop allowed, const rk_scene_entry
         memcpy(destination, stored, entry->stored_size);
         return RK_OK;
     }
-    const rk_stream_header *header = stored;
-    rk_stream stream = {header, entry->stored_size, entry->at};
-    if (rk_open_stream(stream) != RK_OK || rk_stream_form(header) != entry->form ||
-        header->size != entry->stored_size || header->serialized_size != entry->serialized_size)
-        return RK_FAIL(RK_CORRUPT, "at byte %" PRIu64 ": the compressed structure is not the directory's",
-                       entry->at);
-    return rk_unpack_stream(ctx, allowed, destination, stream);
+    RK_TRY(check_stream(entry, stored));
+    return rk_unpack_stream(ctx, allowed, destination, (rk_stream){stored, entry->stored_size, entry->at});
 }
 
 static rk_status convert_structure(const conversion *c, uint32_t index, rk_loop allowed)
@@ -111,7 +116,7 @@ static rk_status convert_entry(void *argument, uint32_t index, rk_loop allowed, 
                : status;
 }
 
-rk_status rk_convert_scene(rk_scene *scene, const rk_scene *from, rk_compress_options options)
+static rk_status convert_scene(rk_scene *scene, const rk_scene *from, rk_compress_options options)
 {
     conversion c = {.from = from, .to = scene, .options = options};
     RK_TRY(start_conversion(&c));
@@ -121,4 +126,33 @@ rk_status rk_convert_scene(rk_scene *scene, const rk_scene *from, rk_compress_op
     RK_TRY(rk_for_each_mesh(scene->ctx, &work));
     finish_conversion(&c);
     return RK_OK;
+}
+
+rk_status rk_convert_scene(rk_scene *scene, const rk_scene *from, rk_compress_options options)
+{
+    if (!rk_plain_scene(from)->blas_headers)
+        return convert_scene(scene, rk_plain_scene(from), options);
+    rk_scene plain = {.ctx = scene->ctx};
+    rk_status status = convert_scene(&plain, from, (rk_compress_options){.form = RK_COMPRESS_NONE});
+    if (status == RK_OK)
+        status = convert_scene(scene, &plain, options);
+    rk_release(scene->ctx, plain.memory);
+    return status;
+}
+
+rk_status rk_unpack_all_but_blases(rk_scene *scene, const rk_scene *from)
+{
+    const rk_directory *old = &from->directory;
+    uint32_t tlas = old->header->mesh_count;
+    for (uint32_t i = 0; i < tlas; i++) {
+        const rk_scene_entry *entry = &old->entries[i];
+        RK_TRY(rk_blame_mesh(check_stream(entry, rk_bytes_at(from->data, entry->at)), i,
+                             old->names + entry->name_at));
+        RK_TRY(rk_check_padding(from, i));
+    }
+    conversion c = {.from = from, .to = scene};
+    RK_TRY(start_conversion(&c));
+    scene->size = ((rk_scene_header *)scene->memory)->file_size =
+        c.entries[tlas].at + c.entries[tlas].stored_size;
+    return convert_structure(&c, tlas, (rk_loop){.stage = "decompress"});
 }

@@ -4,8 +4,8 @@
 #include "lifecycle/arguments.h"
 #include "lifecycle/blocks.h"
 #include "lifecycle/verify.h"
+#include "scene/device.h"
 #include "scene/file.h"
-#include "scene/scene.h"
 
 #include <inttypes.h>
 
@@ -26,18 +26,23 @@ rk_status rk_check_padding(const rk_scene *scene, uint32_t mesh)
     return RK_OK;
 }
 
-static rk_status verify_structure(rk_context *ctx, rk_loop allowed, const rk_scene_entry *entry,
-                                  const void *stored)
+static rk_status check_described(const rk_scene_entry *entry, const rk_accel *payload)
 {
-    rk_serialized data = {stored, entry->serialized_size, entry->at};
-    RK_TRY(rk_verify_headers(data));
-    const rk_accel *payload = rk_payload(data.header);
     rk_scene_entry found = *entry;
     rk_describe_structure(payload, &found);
     /* NOLINTNEXTLINE(bugprone-suspicious-memory-comparison): the bounds are copied bit for bit */
     if (memcmp(&found, entry, sizeof found) != 0)
         return RK_FAIL(RK_CORRUPT, "at byte %" PRIu64 ": the structure is not the one in the directory",
                        entry->at);
+    return RK_OK;
+}
+
+static rk_status verify_structure(rk_context *ctx, rk_loop allowed, const rk_scene_entry *entry,
+                                  const void *stored)
+{
+    rk_serialized data = {stored, entry->serialized_size, entry->at};
+    RK_TRY(rk_verify_headers(data));
+    RK_TRY(check_described(entry, rk_payload(data.header)));
     return rk_verify_body(ctx, allowed, data, NULL);
 }
 
@@ -57,6 +62,14 @@ static rk_status verify_mesh(void *argument, uint32_t mesh, rk_loop allowed, uin
     return rk_check_padding(scene, mesh);
 }
 
+static const rk_accel *header_of_blas(void *argument, const rk_accel *blas)
+{
+    const rk_scene *scene = argument;
+    if (!scene->blas_headers)
+        return blas;
+    return &scene->blas_headers[rk_mesh_at(&scene->directory, (uint64_t)((const char *)blas - scene->data))];
+}
+
 /* Every entry must lead to a BLAS of this file, as it was when the TLAS was built. */
 static rk_status verify_table(const rk_scene *scene, const rk_accel *tlas)
 {
@@ -72,7 +85,7 @@ static rk_status verify_table(const rk_scene *scene, const rk_accel *tlas)
                            "at byte %" PRIu64 ": an entry is not the offset of a BLAS of this file",
                            table_at + 8 * i);
     }
-    if (rk_check_blases(tlas) != RK_OK)
+    if (rk_check_blases_through(tlas, header_of_blas, (void *)scene) != RK_OK)
         return RK_FAIL(RK_CORRUPT, "at byte %" PRIu64 ": %s", tlas_at, rk_last_error());
     return RK_OK;
 }
@@ -125,15 +138,38 @@ static rk_status open_plain(rk_scene *scene, uint32_t flags)
     return RK_OK;
 }
 
+/* The GPU verifies the BLASes, and the host how they fit the directory and the TLAS. */
+static rk_status unpack_on_gpu(rk_scene *scene, rk_scene *plain)
+{
+    const rk_directory *directory = &plain->directory;
+    RK_TRY(rk_unpack_all_but_blases(plain, scene));
+    RK_TRY(rk_unpack_blases_on_device(scene, plain));
+    for (uint32_t mesh = 0; mesh < directory->header->mesh_count; mesh++) {
+        const rk_scene_entry *entry = &directory->entries[mesh];
+        RK_TRY(rk_blame_mesh(rk_blame_unpacked(check_described(entry, &plain->blas_headers[mesh])), mesh,
+                             directory->names + entry->name_at));
+    }
+    plain->root = rk_bytes_at(plain->data, rk_structure_offset(rk_tlas_entry(directory)));
+    return rk_blame_unpacked(verify_tlas(plain));
+}
+
+static rk_status unpack_on_cpu(const rk_scene *scene, rk_scene *plain, uint32_t flags)
+{
+    RK_TRY(populate(scene, (rk_loop){.stage = "read"}, 0, scene->directory.header->file_size));
+    RK_TRY(rk_convert_scene(plain, scene, (rk_compress_options){.form = RK_COMPRESS_NONE}));
+    return rk_blame_unpacked(open_plain(plain, flags));
+}
+
 static rk_status open_compressed(rk_scene *scene, uint32_t flags)
 {
-    scene->unpacked = rk_new_scene(scene->ctx);
-    if (!scene->unpacked)
+    rk_scene *plain = rk_new_scene(scene->ctx);
+    if (!plain)
         return RK_OUT_OF_MEMORY;
-    RK_TRY(rk_convert_scene(scene->unpacked, scene, (rk_compress_options){.form = RK_COMPRESS_NONE}));
-    RK_TRY(rk_blame_unpacked(open_plain(scene->unpacked, flags)));
-    scene->root = scene->unpacked->root;
-    return RK_OK;
+    rk_status status =
+        rk_gpu_unpacks(scene) ? unpack_on_gpu(scene, plain) : unpack_on_cpu(scene, plain, flags);
+    scene->unpacked = plain;
+    scene->root = plain->root;
+    return status;
 }
 
 static rk_status open_data(rk_scene *scene, const void *data, uint64_t size, uint32_t flags)
@@ -219,7 +255,7 @@ static rk_status load_structure(rk_context *ctx, rk_loop allowed, const rk_scene
 rk_status rk_load_blas(const rk_scene *scene, rk_loop allowed, uint32_t mesh, const void *stored,
                        uint64_t stored_size, uint32_t flags, rk_loaded_blas *out)
 {
-    scene = stored ? scene : rk_plain_scene(scene);
+    scene = stored || rk_plain_scene(scene)->blas_headers ? scene : rk_plain_scene(scene);
     const rk_scene_entry *entry = &scene->directory.entries[mesh];
     bool is_own = !stored, trusted = (flags & RK_OPEN_TRUSTED) || (scene->verified && is_own);
     RK_TRY(find_stored_bytes(scene, entry, &stored, stored_size));

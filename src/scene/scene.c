@@ -19,6 +19,7 @@ void rk_free_scene(rk_scene *scene)
     if (scene->unpacked)
         rk_free_scene(scene->unpacked);
     rk_cuda_release(scene->ctx, scene->device_data);
+    rk_release(scene->ctx, scene->blas_headers);
     rk_unmap_file(scene->mapping);
     rk_release(scene->ctx, scene->memory);
     rk_release(scene->ctx, scene);

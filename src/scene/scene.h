@@ -11,10 +11,11 @@
 struct rk_scene {
     rk_context *ctx;
     const char *data;
-    uint64_t size;     /* may be less than the file's, under RK_OPEN_DIRECTORY */
-    void *memory;      /* `data`, if the scene allocated it */
-    rk_buffer mapping; /* `data`, if the scene mapped it */
-    void *device_data; /* a copy of `data`, in a CUDA context */
+    uint64_t size;          /* may be less than the file's, under RK_OPEN_DIRECTORY */
+    void *memory;           /* `data`, if the scene allocated it */
+    rk_buffer mapping;      /* `data`, if the scene mapped it */
+    void *device_data;      /* a copy of the plain form's `data`, in a CUDA context */
+    rk_accel *blas_headers; /* if a GPU unpacked the BLASes, all that the host has of them */
     rk_directory directory;
     rk_scene *unpacked; /* the plain form of a compressed scene, which holds its structures */
     const rk_accel *root;
@@ -37,8 +38,11 @@ rk_status rk_bake_scene(rk_scene *scene, const rk_scene_desc *desc);
 rk_status rk_gather_scene(rk_scene *scene, const rk_accel *tlas, const rk_scene_part *parts, uint32_t count);
 rk_status rk_match_meshes(const rk_scene *scene, const rk_scene_desc *desc, uint32_t *matches);
 
-/* Gives the scene its bytes and directory, and no root. Either `from` or the result is plain. */
+/* Gives the scene its bytes and directory, and no root. `from` is loaded, or the result is plain. */
 rk_status rk_convert_scene(rk_scene *scene, const rk_scene *from, rk_compress_options options);
+
+/* The plain form of `from`, with the room for its BLASes left untouched. */
+rk_status rk_unpack_all_but_blases(rk_scene *scene, const rk_scene *from);
 
 /* Writes an entry's serialized_size bytes, which are not yet verified. */
 rk_status rk_unpack_entry(rk_context *ctx, rk_loop allowed, const rk_scene_entry *entry, const void *stored,
