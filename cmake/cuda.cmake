@@ -1,7 +1,7 @@
 # Compiles each src/cuda/kernels/*.cu to a fat binary, and embeds them in the library. Without nvcc there are
 # none, and asking for a GPU says so.
 
-option(RAYKILN_CUDA "Embed CUDA kernels, if nvcc is found" ON)
+option(RAYKILN_CUDA "Embed CUDA kernels, if nvcc is found; only on Linux" ${UNIX})
 set(RAYKILN_CUDA_ARCHITECTURES "75;80;90" CACHE STRING
     "GPUs that get machine code. Later ones compile the PTX of the last when a context is first made")
 find_program(RAYKILN_NVCC nvcc HINTS ENV CUDA_PATH ENV CUDA_HOME PATHS /usr/local/cuda PATH_SUFFIXES bin)

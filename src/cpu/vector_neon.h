@@ -100,15 +100,18 @@ RK_INLINE uint32_t least_word(const uint32_t words[16])
 }
 
 typedef struct {
-    uint32x4_t half[2];
+    uint32_t lanes[LANES];
 } lane_loads;
 
 RK_INLINE void load_lane(lane_loads *loads, int lane, const uint32_t *word)
 {
-    loads->half[lane / 4][lane % 4] = *word;
+    loads->lanes[lane] = *word;
 }
 
-HALFWISE(vi, loaded_lanes, (const lane_loads *loads), u, loads->half[h])
+RK_INLINE vi loaded_lanes(const lane_loads *loads)
+{
+    return vi_load(loads->lanes);
+}
 
 /* Turns lane numbers into the numbers of their bytes, for a table look-up. */
 RK_INLINE uint8x16_t bytes_of_lanes(uint32x4_t lanes)
@@ -186,12 +189,12 @@ RK_INLINE plane_order order_planes(int axis, bool backwards)
     return backwards;
 }
 
-HALFWISE(vi, widen, (uint16x8_t v), u, h ? vmovl_high_u16(v) : vmovl_u16(vget_low_u16(v)))
+HALFWISE(vi, widen_words, (uint16x8_t v), u, h ? vmovl_high_u16(v) : vmovl_u16(vget_low_u16(v)))
 HALFWISE(vf, to_floats, (vi v), f, vcvtq_f32_s32(SPLIT(v).i[h]))
 
 RK_INLINE vf grid_planes(const rk_box_grid *grid, int axis, plane_order order, int part)
 {
-    return to_floats(widen(vmovl_u8(vld1_u8(grid->q[axis][order ^ (size_t)part]))));
+    return to_floats(widen_words(vmovl_u8(vld1_u8(grid->q[axis][order ^ (size_t)part]))));
 }
 
 RK_INLINE uint32_t slots_entered(const vf bounds[PARTS])
@@ -239,7 +242,7 @@ RK_INLINE void unpack_fields(const void *start, uint32_t width, vu fields[PARTS]
 
 RK_INLINE vi leaf_words(const rk_leaf *leaf, int part)
 {
-    return widen(vld1q_u16(rk_leaf_words(leaf) + LANES * part));
+    return widen_words(vld1q_u16(rk_leaf_words(leaf) + LANES * part));
 }
 
 HALFWISE(vf, look_up, (const vf table[PARTS], vi index), bytes,

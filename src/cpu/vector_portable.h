@@ -13,7 +13,7 @@
 #define LANEWISE(type, name, parameters, expression) \
     RK_INLINE type name parameters \
     { \
-        type out; \
+        type out = {0}; \
         for (int i = 0; i < LANES; i++) \
             out[i] = (expression); \
         return out; \

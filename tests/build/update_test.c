@@ -102,6 +102,7 @@ TEST(upd3_the_result_is_the_source_or_apart_from_it_and_as_large)
 TEST(upd3_upd4_det3_a_blas_follows_its_vertices_after_any_copy_on_any_context)
 {
     random_source random = {3};
+    rk_isa isa = RK_ISA_PORTABLE;
     for (uint32_t round = 0; round < 2 * QUALITY_COUNT; round++) {
         terrain land = make_terrain(&random, round < 2 ? 60 : 14);
         uint32_t vertices = land.geometry.triangles.vertex_count;
@@ -121,8 +122,8 @@ TEST(upd3_upd4_det3_a_blas_follows_its_vertices_after_any_copy_on_any_context)
 
         shake(&random, &land);
         rk_context *other;
-        CHECK_OK(rk_context_create(&(rk_context_desc){.threads = 3, .isa = 1 + round % rk_context_isa(ctx)},
-                                   &other));
+        CHECK_OK(rk_context_create(&(rk_context_desc){.threads = 3, .isa = isa}, &other));
+        isa = next_isa(isa);
         rk_accel *moved = update_elsewhere(other, inputs, mapped);
         update_in_place(inputs, blas);
         update_in_place(inputs, compact);

@@ -5,7 +5,6 @@ raykiln_add_tests(${CMAKE_CURRENT_SOURCE_DIR})
 target_sources(cuda_points_test PRIVATE ../points/shapes.c)
 get_property(tests DIRECTORY PROPERTY TESTS)
 set_tests_properties(${tests} PROPERTIES SKIP_RETURN_CODE 77 LABELS gpu)
-add_custom_target(gpu_test_programs)
 add_dependencies(gpu_test_programs ${tests})
 
 set(test_kernels "")

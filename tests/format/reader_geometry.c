@@ -3,6 +3,10 @@
 
 #include <math.h>
 
+#ifdef __MINGW32__
+#include "base/compiler.h" /* for an fmaf that rounds once */
+#endif
+
 static read_box box_of_point(const double point[3])
 {
     return (read_box){{point[0], point[1], point[2]}, {point[0], point[1], point[2]}};

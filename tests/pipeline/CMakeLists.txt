@@ -3,6 +3,11 @@
 raykiln_add_tests(${CMAKE_CURRENT_SOURCE_DIR})
 target_compile_definitions(pipeline_test_helpers PRIVATE SOURCE_ROOT="${PROJECT_SOURCE_DIR}")
 get_property(tests DIRECTORY PROPERTY TESTS)
+if(CMAKE_CROSSCOMPILING)
+  # Shaders are compiled by the `cc` on the path.
+  file(CREATE_LINK ${CMAKE_C_COMPILER} ${CMAKE_CURRENT_BINARY_DIR}/cc SYMBOLIC)
+  set_tests_properties(${tests} PROPERTIES ENVIRONMENT "PATH=${CMAKE_CURRENT_BINARY_DIR}:$ENV{PATH}")
+endif()
 foreach(test ${tests})
   add_test(NAME ${test}_cuda COMMAND ${test} cuda)
   set_tests_properties(${test}_cuda PROPERTIES SKIP_RETURN_CODE 77 LABELS gpu)

@@ -153,8 +153,10 @@ TEST(a_missing_file_compiler_or_function_is_named)
     desc =
         PIPELINE(LIBRARY("int lost(void);\nRK_MISS(escape, rk_none, rk_none, int) { *payload = lost(); }"));
     CHECK_FAILS(try_to_make(desc), RK_COMPILE_ERROR, "lost");
+#ifndef EMULATED /* qemu cannot tell the caller that a program did not start */
     desc->compile = (rk_compile_options){.compiler = "no-such-compiler", .nvrtc = "no-such-compiler"};
     CHECK_FAILS(try_to_make(desc), RK_UNSUPPORTED, "no-such-compiler");
+#endif
 }
 
 TEST(pso1_a_hit_group_has_the_shaders_that_its_type_needs)

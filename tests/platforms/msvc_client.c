@@ -36,6 +36,7 @@ static bool works(void)
     rk_context *ctx;
     rk_scene *baked, *opened;
     rk_mesh_info mesh;
+    rk_state_object *pipeline;
     return rk_context_create(&desc, &ctx) == RK_OK &&
            rk_scene_from_triangles(ctx, corners, 6, NULL, 2, 0, &baked) == RK_OK &&
            rk_scene_save(baked, "\xE6\xA8\xA1.rks") == RK_OK &&
@@ -43,6 +44,7 @@ static bool works(void)
            rk_scene_get_mesh(opened, 0, &mesh) == RK_OK &&
            rk_copy(ctx, (rk_buffer){clone, sizeof clone}, mesh.blas, 0, RK_COPY_CLONE) == RK_OK &&
            hits_the_second_triangle(ctx, (const rk_accel *)clone) &&
+           rk_state_object_create(ctx, NULL, &pipeline) == RK_UNSUPPORTED &&
            rk_scene_open(ctx, "absent.rks", 0, &opened) == RK_IO_ERROR && rk_last_error()[0];
 }
 

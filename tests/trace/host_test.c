@@ -178,7 +178,7 @@ TEST(a_long_trace_can_be_cancelled)
 
 TEST(a_forked_child_builds_and_traces_with_its_parents_context)
 {
-#ifdef _WIN32
+#if defined(_WIN32) || defined(EMULATED) /* qemu cannot start a thread after a fork */
     skip();
 #else
     rk_context *ctx = new_context((rk_context_desc){.threads = 2});
