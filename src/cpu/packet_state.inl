@@ -67,7 +67,7 @@ typedef struct {
 
 /* Runs the statement that follows for each set bit of a word. */
 #define FOR_EACH_BIT(bit, bits) \
-    for (uint32_t bit##s_left = (bits), bit; bit##s_left && (bit = lowest_bit(bit##s_left), true); \
+    for (uint32_t bit##s_left = (bits), bit; bit##s_left && ((bit) = lowest_bit(bit##s_left), true); \
          bit##s_left &= bit##s_left - 1)
 
 RK_INLINE ray_lanes rays_of_group(const packet_rays *rays, uint32_t group)

@@ -170,7 +170,7 @@ TEST(the_bytes_do_not_depend_on_threads_or_instruction_set)
     free_world(&world);
 }
 
-TEST(copy7_copy8_the_copy_modes_give_blases_that_trace_once_unpacked)
+TEST(copy7_copy8_copy14_the_copy_modes_give_blases_that_trace_once_unpacked)
 {
     random_source random = {8};
     test_world world = built_world_of(CONTEXT, bumpy_ball(&random, 8), 0);
@@ -224,7 +224,7 @@ int main(void)
         cmocka_unit_test(copy13_structures_that_no_builder_wrote_come_back),
         cmocka_unit_test(boxes_of_random_bits_come_back_within_the_bound),
         cmocka_unit_test(the_bytes_do_not_depend_on_threads_or_instruction_set),
-        cmocka_unit_test(copy7_copy8_the_copy_modes_give_blases_that_trace_once_unpacked),
+        cmocka_unit_test(copy7_copy8_copy14_the_copy_modes_give_blases_that_trace_once_unpacked),
         cmocka_unit_test(every_level_comes_back_and_the_highest_is_smaller_than_the_lowest),
     };
     return cmocka_run_group_tests(tests, create_group_context, destroy_group_context);

@@ -203,18 +203,19 @@ void random_transform(random_source *random, float transform[3][4])
 test_world random_world(random_source *random, uint32_t instance_count, uint32_t triangles_per_mesh)
 {
     test_world world = blank_world(instance_count);
-    world.meshes[world.mesh_count++] = random_soup(random, triangles_per_mesh);
-    world.meshes[world.mesh_count++] = random_soup(random, 1 + random_below(random, triangles_per_mesh));
-    world.meshes[world.mesh_count++] =
-        bumpy_ball(random, 1 + (uint32_t)sqrtf((float)triangles_per_mesh / 12));
-    world.meshes[world.mesh_count++] = random_boxes(random, 1 + triangles_per_mesh / 8);
-    world.meshes[world.mesh_count++] = random_soup(random, random_below(random, 3));
+    enum { MESHES = 5 };
+    world.mesh_count = MESHES;
+    world.meshes[0] = random_soup(random, triangles_per_mesh);
+    world.meshes[1] = random_soup(random, 1 + random_below(random, triangles_per_mesh));
+    world.meshes[2] = bumpy_ball(random, 1 + (uint32_t)sqrtf((float)triangles_per_mesh / 12));
+    world.meshes[3] = random_boxes(random, 1 + triangles_per_mesh / 8);
+    world.meshes[4] = random_soup(random, random_below(random, 3));
     for (uint32_t m = 0; m < world.mesh_count; m++)
         divide_into_geometries(random, &world.meshes[m]);
     for (uint32_t i = 0; i < instance_count; i++) {
         rk_instance *instance = &world.instances[i];
         uint32_t oddity = i ? random_below(random, 20) : RK_NONE, earlier = random_below(random, i);
-        world.mesh_of[i] = oddity == 0 ? RK_NONE : i % world.mesh_count;
+        world.mesh_of[i] = oddity == 0 ? RK_NONE : i % MESHES;
         if (oddity != 1)
             random_transform(random, instance->transform);
         if (oddity == 2)
