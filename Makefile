@@ -117,10 +117,11 @@ bench: embree $(UNPACKED_SCENES)
 	$(BUILD)/raykiln-bench $(BENCH_FLAGS) $(or $(UNPACKED_SCENES),$(BUNNY))
 
 bench-python: test-tools $(UNPACKED_SCENES)
+	@scripts/install-packages open3d
 	@scripts/install-python-tools $(VENV) scripts/requirements-bench.txt
 	@$(CONFIGURE_TESTS) -B $(BUILD)
 	@cmake --build $(BUILD) --target raykiln_python
-	PYTHONPATH=$(BUILD)/python $(VENV)/bin/python bench/python/against_peers.py $(or $(UNPACKED_SCENES),$(BUNNY))
+	PYTHONPATH=$(BUILD)/python $(VENV)/bin/python bench/python/against_peers.py $(BENCH_FLAGS) $(or $(UNPACKED_SCENES),$(BUNNY))
 
 bench-gpu: $(UNPACKED_SCENES)
 	@scripts/install-packages build demo test

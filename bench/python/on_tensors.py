@@ -13,11 +13,13 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import raykiln
 import torch
 from workloads import Model, load
 
 CALLS, ROUNDS = 10, 3
 SENSORS = 64
+WORLDS, INSTANCES = 4096, 32
 
 
 class TraceOptions(ctypes.Structure):
@@ -120,6 +122,14 @@ def compare_points(model: Model, in_c: SceneInC, count: int) -> None:
     )
 
 
+def time_moving_worlds(model: Model) -> float:
+    transforms = torch.eye(4, device="cuda").repeat(WORLDS, INSTANCES, 1, 1)
+    transforms[..., :3, 3] = torch.asarray(model.box_points(WORLDS * INSTANCES)).view(WORLDS, INSTANCES, 3)
+    scene = raykiln.Scene.from_baked(model.scene.meshes, raykiln.Instances([0] * INSTANCES, np.eye(4)))
+    worlds = raykiln.MovingWorlds(scene, transforms)
+    return min(microseconds(lambda: worlds.move(transforms)) for _ in range(ROUNDS))
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("library", type=Path, help="libraykiln.so")
@@ -136,6 +146,8 @@ def main() -> None:
             compare_rays(model, in_c, "random rays", model.random_rays(count))
             compare_sensors(model, in_c, count)
             compare_points(model, in_c, count)
+        moving = time_moving_worlds(model)
+        print(f"| {model.name} | move worlds of {INSTANCES} instances | {WORLDS:,} | {moving:,.0f} | | | |")
 
 
 if __name__ == "__main__":
