@@ -174,12 +174,12 @@ static rk_status blame_item(rk_status status, const chunk *part)
     size_t used = 0;
     for (int axis = 0; axis < part->job->axis_count && used < sizeof index; axis++) {
         inside /= part->job->shape[axis];
-        used += snprintf(index + used, sizeof index - used, "%s%llu", axis ? ", " : "",
+        used += snprintf(index + used, sizeof index - used, "%s%llu", axis ? ", " : " [",
                          (unsigned long long)(item / inside));
         item %= inside;
     }
-    return RK_FAIL(status, "%.*s[%s]%s (check=False marks bad ones and answers the rest)", noun_length,
-                   message, index, rest);
+    return RK_FAIL(status, "%.*s%s%s%s (check=False marks bad ones and answers the rest)", noun_length - 1,
+                   message, index, used ? "]" : "", rest);
 }
 
 static rk_status run_chunk(void *argument, size_t index, uint32_t worker)

@@ -142,24 +142,35 @@ static bool run_query(query_call *call, PyObject *inputs, uint32_t wanted, PyObj
     return call->library.device == ON_HOST ? run_here(job) : run_there(&call->library, job);
 }
 
+static bool take_integer(const char *name, PyObject *object, long long most, uint32_t *out)
+{
+    int overflow;
+    if (!PyIndex_Check(object))
+        return PyErr_Format(PyExc_TypeError, "%s must be an integer, not %R", name, object);
+    long long value = PyLong_AsLongLongAndOverflow(object, &overflow);
+    if (value < 0 || value > most)
+        return PyErr_Format(PyExc_ValueError, "%s is %R; it must be from 0 to %lld", name, object, most);
+    *out = (uint32_t)value;
+    return true;
+}
+
 PyObject *query(PyObject *Py_UNUSED(module), PyObject *arguments)
 {
     query_call call;
     query_job *job = &call.job;
     *job = (query_job){0};
     call.opened_outputs = 0;
-    PyObject *target, *inputs, *results;
+    PyObject *target, *inputs, *flags, *room, *results;
     unsigned kind, wanted;
-    int room, with_sign, check;
-    if (!PyArg_ParseTuple(arguments, "IOO&O!IippIO!", &kind, &target, convert_library, &call.library,
-                          &PyTuple_Type, &inputs, &job->flags, &room, &with_sign, &check, &wanted,
-                          &PyList_Type, &results))
+    int with_sign, check;
+    if (!PyArg_ParseTuple(arguments, "IOO&O!OOppIO!", &kind, &target, convert_library, &call.library,
+                          &PyTuple_Type, &inputs, &flags, &room, &with_sign, &check, &wanted, &PyList_Type,
+                          &results))
         return NULL;
-    if (room < 0 || room > MOST_ROOM)
-        return PyErr_Format(PyExc_ValueError, "%s is %d; it must be from 0 to %d",
-                            kind == TRACE_ALL ? "max_hits" : "max_found", room, MOST_ROOM);
+    if (!take_integer("flags", flags, UINT32_MAX, &job->flags) ||
+        !take_integer(kind == TRACE_ALL ? "max_hits" : "max_found", room, MOST_ROOM, &job->room))
+        return NULL;
     job->kind = kind;
-    job->room = room;
     job->with_sign = with_sign;
     job->check = check;
     job->target = as_structure(target, takes_rays(kind) ? ANY_ROOT | WORLDS : ANY_ROOT);

@@ -114,7 +114,8 @@ class RayQueries:
             tmax: Likewise.
             poses: (..., 4, 4) or (..., 3, 4) transforms from a sensor to the world. The rays are then the
                 sensor's pattern, traced from every pose: the axes of the poses come before theirs.
-            mask: From 0 to 255, or one for each ray. A ray sees the instances whose masks share a bit.
+            mask: From 0 to 255, or an integer for each ray, whose low 8 bits count. A ray sees the
+                instances whose masks share a bit with its own.
             ignore: An earlier result, or (..., 3) integers: the primitive, geometry and instance that each
                 ray passes through. -1 as the primitive is the whole instance, and as the instance nothing.
             flags: `RayFlags`.

@@ -82,6 +82,7 @@ def test_the_layout_of_a_meshs_arrays_does_not_change_the_scene(ring):
         (lambda: Scene.from_mesh(TRIANGLE).move(np.eye(4), 1), ValueError, r"instances\[0\] is 1"),
         (lambda: Scene.from_mesh(TRIANGLE).refit(TRIANGLE), InputError, "updatable=True"),
         (lambda: Scene.from_mesh(TRIANGLE).to_bytes(compress="zip"), ValueError, "compress is 'zip'"),
+        (lambda: raykiln.Worlds([TRIANGLE]), TypeError, "each of scenes must be"),
         (lambda: raykiln.set_threads(-1), ValueError, "count is -1"),
     ],
 )
