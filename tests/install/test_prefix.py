@@ -2,6 +2,7 @@
 
 import re
 import shutil
+import tomllib
 from pathlib import Path
 
 import pytest
@@ -67,6 +68,10 @@ def test_the_shared_library_exports_just_what_the_headers_declare(prefix, librar
 def test_every_global_of_the_static_library_starts_with_rk(libraries):
     names = symbols("--extern-only", libraries / "libraykiln.a")
     assert {name[:3] for name in names} == {"rk_"}
+
+
+def test_python_and_cmake_give_one_version():
+    assert tomllib.loads((SOURCE / "pyproject.toml").read_text())["project"]["version"] == VERSION
 
 
 def test_missing_packages_are_all_named():
