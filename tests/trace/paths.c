@@ -2,20 +2,19 @@
 
 #include <math.h>
 
-rk_context *contexts[3];
+rk_context *contexts[MAX_ISAS];
 uint32_t context_count;
 
 int open_contexts(void **state)
 {
     (void)state;
-    for (rk_isa isa = RK_ISA_PORTABLE; isa <= RK_ISA_NEON; isa++) {
-        rk_context_desc desc = {.isa = isa, .threads = isa};
-        if (rk_context_create(&desc, &contexts[context_count]) == RK_OK)
-            context_count++;
-        else
-            print_message("not tested: %s\n", rk_last_error());
+    FOR_EACH_ISA (isa) {
+        if (rk_context_create(&(rk_context_desc){.isa = isa, .threads = isa}, &contexts[context_count++]) !=
+            RK_OK)
+            return -1;
     }
-    return context_count ? 0 : -1;
+    print_message("instruction sets up to %s\n", rk_isa_name(rk_context_isa(BEST_CONTEXT)));
+    return 0;
 }
 
 int close_contexts(void **state)

@@ -5,7 +5,7 @@
 #include "support/oracle.h"
 
 /* A context for each instruction set that this processor has; the last is the best. */
-extern rk_context *contexts[3];
+extern rk_context *contexts[MAX_ISAS];
 extern uint32_t context_count;
 #define BEST_CONTEXT contexts[context_count - 1]
 
