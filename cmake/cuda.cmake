@@ -21,8 +21,8 @@ endif()
 list(GET RAYKILN_CUDA_ARCHITECTURES -1 latest)
 list(APPEND RAYKILN_NVCC_FLAGS -gencode=arch=compute_${latest},code=compute_${latest})
 foreach(architecture ${RAYKILN_CUDA_ARCHITECTURES})
-  if(RAYKILN_SANITIZE)
-    break() # It checks host code, and PTX alone is quicker to make.
+  if(RAYKILN_SANITIZE AND NOT architecture EQUAL latest)
+    continue() # It checks host code, and one architecture is quicker to make.
   endif()
   list(APPEND RAYKILN_NVCC_FLAGS -gencode=arch=compute_${architecture},code=sm_${architecture})
 endforeach()

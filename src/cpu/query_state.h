@@ -45,7 +45,7 @@ typedef struct rk_query_state {
     rk_ray object_ray;
     uint32_t leaf_ref, pending; /* the leaf being read, and its primitives yet to be offered */
     rk_leaf_hits leaf_hits;
- rk_seen_splits seen;
+    rk_seen_splits seen;
     uint32_t tlas_top, blas_top; /* 0 outside that level */
     rk_waiting tlas_stack[RK_STACK_ENTRIES(RK_MAX_TLAS_DEPTH)];
     rk_waiting blas_stack[RK_STACK_ENTRIES(RK_MAX_BLAS_DEPTH)];

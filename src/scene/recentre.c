@@ -6,7 +6,7 @@
 
 /* Data is far off when its distance from the origin is this many times its size. Data that float32 holds
  * exactly gains only in the precision of rays, so it is left alone for longer. */
-enum { FAR_IF_ROUNDED = 64, FAR_IF_EXACT = 1024 };
+enum { FAR_IF_ROUNDED = 8, FAR_IF_EXACT = 1024, COARSEST_STEP = 64 /* in sizes */ };
 
 rk_box64 rk_empty_box64(void)
 {
@@ -40,7 +40,7 @@ bool rk_choose_centre(const rk_box64 *box, double centre[3])
         /* A centre that is itself a float32 survives in an instance's transform, wherever the scene is. */
         double middle = box->min[a] / 2 + box->max[a] / 2;
         double step = power_of_two_below(size), float_step = power_of_two_below(middle) * FLT_EPSILON;
-        if (float_step > step && float_step <= FAR_IF_ROUNDED * step)
+        if (float_step > step && float_step <= COARSEST_STEP * step)
             step = float_step;
         centre[a] = isfinite(middle / step) ? rint(middle / step) * step : middle;
     }

@@ -74,6 +74,19 @@ static void small_triangle_at(double x, double y, double corners[9])
     memcpy(corners, (double[9]){x, y, 0, x + 1 / 16.0, y, 0, x, y + 1 / 16.0, 0}, 9 * sizeof *corners);
 }
 
+/* Without an origin its northings would round to half a metre. */
+TEST(a_map_100_km_wide_keeps_its_centimetres)
+{
+    const double x = 500000.01, y = 5400000.01, side = 100000;
+    double corners[9] = {x, y, 0, x + side, y, 0, x, y + side, 0};
+    rk_geometry geometry = geometry_of(corners, 3, RK_VERTEX_FLOAT64_XYZ);
+    rk_scene *scene;
+    CHECK_OK(create_from(CONTEXT, &geometry, 1, &scene));
+    CHECK(hit_from_above64(CONTEXT, scene, x + 10, y + 0.02).t == 5);
+    CHECK(hit_from_above64(CONTEXT, scene, x + 10, y - 0.02).t == INFINITY);
+    rk_scene_close(scene);
+}
+
 TEST(a_lone_far_off_mesh_keeps_its_precision_under_an_identity_instance)
 {
     static const double places[][2] = {{500000, 5400000}, {-500000.25, 0}, {1e12 + 0.125, -3e11}};
@@ -182,7 +195,7 @@ TEST(near_float64_data_builds_as_its_nearest_float32s_do)
     float narrow[VERTICES][3];
     uint16_t indices[GEOMETRIES][60];
     for (int i = 0; i < 3 * VERTICES; i++)
-        narrow[i / 3][i % 3] = (float)(wide[i / 3][i % 3] = 10 + random_between(&random, 0, 1) / 3.0);
+        narrow[i / 3][i % 3] = (float)(wide[i / 3][i % 3] = 2 + random_between(&random, 0, 1) / 3.0);
     rk_geometry geometries[2][GEOMETRIES];
     for (uint32_t g = 0; g < GEOMETRIES; g++) {
         for (int i = 0; i < 60; i++)
@@ -275,6 +288,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_scene_gives_the_hits_of_its_world_and_describes_it),
         cmocka_unit_test(det3_a_scene_has_the_same_bytes_for_any_threads_and_instruction_set),
+        cmocka_unit_test(a_map_100_km_wide_keeps_its_centimetres),
         cmocka_unit_test(a_lone_far_off_mesh_keeps_its_precision_under_an_identity_instance),
         cmocka_unit_test(each_mesh_is_recentred_by_itself_and_its_placements_make_up_for_it),
         cmocka_unit_test(float32_data_is_recentred_only_when_far_off_and_then_exactly),
