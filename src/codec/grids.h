@@ -119,8 +119,10 @@ RK_SHARED void rk_read_plane_corrections(rk_reader *reader, uint8_t q[RK_NODE_SL
         q[slot] += (uint8_t)(corrections >> 8 * slot);
 }
 
-/* Returns the box from which the parent's grid is predicted. */
-RK_SHARED rk_box rk_read_grid(rk_reader *reader, bool corrected, const rk_planes *planes, rk_box_grid *grid)
+/* Returns the box from which the parent's grid is predicted. Only a leaf's is corrected, so that a GPU can
+ * read the grids of all of a chunk's nodes at once. */
+RK_SHARED rk_box rk_read_grid(rk_reader *reader, bool corrected, bool of_leaf, const rk_planes *planes,
+                              rk_box_grid *grid)
 {
     rk_box all = rk_bounds_of_planes(planes);
     float pad = rk_predict_frame(grid, &all);
@@ -138,7 +140,7 @@ RK_SHARED rk_box rk_read_grid(rk_reader *reader, bool corrected, const rk_planes
     RK_UNROLLED_FOR (int a = 0; a < 3; a++)
         RK_UNROLLED_FOR (int side = 0; side < 2; side++)
             rk_read_plane_corrections(reader, grid->q[a][side]);
-    return rk_corrected_bounds(grid, pad, all);
+    return of_leaf ? rk_corrected_bounds(grid, pad, all) : all;
 }
 
 #endif

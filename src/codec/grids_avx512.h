@@ -119,7 +119,8 @@ RK_INLINE rk_box correct_bounds(const frame *f, const __m128i q[3], faces all)
     return valid ? box_of(all) : rk_empty_box();
 }
 
-RK_INLINE rk_box read_grid(rk_reader *reader, bool corrected, const __m512 planes[3], rk_box_grid *grid)
+RK_INLINE rk_box read_grid(rk_reader *reader, bool corrected, bool of_leaf, const __m512 planes[3],
+                           rk_box_grid *grid)
 {
     faces all = find_bounds(planes);
     frame f = predict_frame(all);
@@ -140,7 +141,7 @@ RK_INLINE rk_box read_grid(rk_reader *reader, bool corrected, const __m512 plane
         }
         _mm_storeu_si128((__m128i *)grid->q[a], q[a]);
     }
-    return corrected ? correct_bounds(&f, q, all) : box_of(all);
+    return corrected && of_leaf ? correct_bounds(&f, q, all) : box_of(all);
 }
 
 #endif

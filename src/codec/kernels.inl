@@ -67,23 +67,36 @@ static bool unpack_cpu_tree(rk_chunk chunk, rk_reader *reader, rk_tree_memory *m
     return valid;
 }
 
+static void resolve_lanes(rk_chunk chunk, rk_lane_memory *memory)
+{
+    for (uint32_t i = 0; i < RK_LANES; i++)
+        rk_lane_read_leaf(&memory->lanes[i], i, chunk, (const uint32_t *)rk_chunk_plain_part(chunk),
+                          &memory->commons);
+    for (uint32_t row = 0; row < rk_row_count(chunk.header->features); row++)
+        for (uint32_t leaf = 0; leaf < chunk.header->leaf_count; leaf++)
+            for (uint32_t i = 0; i < RK_LEAF_SLOTS; i++)
+                rk_lane_resolve(&memory->lanes[i], rk_lane_fetch_slot(&memory->lanes[i], row, leaf));
+}
+
 static bool unpack_gpu_tree(rk_chunk chunk, rk_lane_memory *memory, rk_buffer out)
 {
     rk_lane_commons *commons = &memory->commons;
     rk_lane_state *lanes = memory->lanes;
-    for (uint32_t i = 0; i < RK_LANES; i++)
-        rk_lane_read_leaf(&lanes[i], i, chunk, commons);
-    for (uint32_t leaf = 0; leaf < chunk.header->leaf_count; leaf++)
-        for (uint32_t i = 0; i < RK_LANES; i++)
-            rk_lane_resolve(&lanes[i], leaf);
+    bool valid = true;
+    resolve_lanes(chunk, memory);
     for (uint32_t i = 0; i < RK_LANES; i++)
         rk_lane_measure(&lanes[i], commons);
-    bool valid = rk_lane_link(chunk, commons);
+    for (uint32_t i = 0; valid && i < RK_GPU_CHUNK_NODES; i++)
+        valid = rk_lane_measure_node(&lanes[i], commons);
+    for (uint32_t i = 0; valid && i < RK_GPU_CHUNK_NODES; i++)
+        rk_lane_link_node(&lanes[i], chunk, commons);
     for (uint32_t i = 0; valid && i < RK_LANES; i++)
         valid = rk_lane_write_leaf(&lanes[i], commons, out);
     for (uint32_t level = chunk.header->level_count; level--;)
         for (uint32_t i = 0; valid && i < RK_GPU_CHUNK_NODES; i++)
-            valid = rk_lane_write_node(&lanes[i], level, commons, out);
+            rk_lane_bound_node(&lanes[i], level, commons);
+    for (uint32_t i = 0; valid && i < RK_GPU_CHUNK_NODES; i++)
+        valid = rk_lane_write_node(&lanes[i], commons, out);
     return valid;
 }
 

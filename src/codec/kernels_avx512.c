@@ -113,7 +113,7 @@ RK_INLINE rk_box unpack_grid(rk_reader *reader, bool corrected, const rk_planes 
 {
     __m512 loaded[3] = {_mm512_loadu_ps(planes->at[0]), _mm512_loadu_ps(planes->at[1]),
                         _mm512_loadu_ps(planes->at[2])};
-    return read_grid(reader, corrected, loaded, grid);
+    return read_grid(reader, corrected, false, loaded, grid);
 }
 
 RK_INLINE uint32_t unpack_leaf(rk_reader *reader, rk_rows rows, uint32_t slot, uint32_t features,
@@ -130,7 +130,7 @@ RK_INLINE uint32_t unpack_leaf(rk_reader *reader, rk_rows rows, uint32_t slot, u
     pack_leaf(to + grid_size, &header, size - grid_size, sketch.vertex_count, &leaf, features);
     __m512 planes[3];
     find_pair_boxes(&leaf, header.count, planes);
-    *box = grid_size ? read_grid(reader, sketch.head & RK_HEAD_CORRECTED, planes, (rk_box_grid *)to)
+    *box = grid_size ? read_grid(reader, sketch.head & RK_HEAD_CORRECTED, true, planes, (rk_box_grid *)to)
                      : box_of(find_bounds(planes));
     return size;
 }

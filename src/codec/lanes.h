@@ -15,12 +15,11 @@ enum {
 typedef struct rk_lane_commons {
     uint32_t values[RK_LANE_SLOTS];
     union {
-        uint16_t distances[RK_LANE_SLOTS];
-        struct { /* once the rows are resolved */
-            rk_tree_walk walk;
+        uint16_t distances[RK_LANE_SLOTS]; /* after step 1, the place of each slot's source */
+        struct {                           /* once the rows are resolved */
             rk_node_links links[RK_GPU_CHUNK_NODES];
             rk_box boxes[1 + RK_GPU_CHUNK_LEAVES + RK_GPU_CHUNK_NODES];
-            uint32_t leaves[RK_GPU_CHUNK_LEAVES];
+            uint32_t leaves[RK_GPU_CHUNK_LEAVES], leaf_units[RK_GPU_CHUNK_NODES];
             rk_node_sketch nodes[RK_GPU_CHUNK_NODES];
         } tree;
     };
@@ -31,7 +30,8 @@ typedef struct rk_lane_state {
     rk_chunk_header header;
     rk_rows rows;
     rk_reader reader;
-    uint32_t node_bit; /* where the node's corrections start */
+    uint32_t node_bit;   /* where the node's corrections start */
+    uint32_t first_leaf; /* of the node */
     rk_leaf_sketch sketch;
     rk_leaf leaf;
 } rk_lane_state;
@@ -48,13 +48,35 @@ RK_SHARED uint32_t rk_record_bit(const rk_lane_state *lane, uint32_t record)
     return 8u * ((const uint16_t *)lane->reader.words)[record];
 }
 
-/* Step 1. Afterwards every slot of the lane's leaf refers straight to a slot of an earlier leaf. */
-RK_SHARED void rk_lane_read_leaf(rk_lane_state *lane, uint32_t number, rk_chunk chunk,
+/* The value at `place` is to be the one at `source`, plus the difference. */
+typedef struct rk_open_slot {
+    uint32_t place, source, difference;
+} rk_open_slot;
+
+/* Makes slot i of each row refer past its leaf. All loads come before any store, so that they overlap. */
+RK_SHARED void rk_fold_slots(rk_rows rows, uint32_t row_count, uint32_t first, uint32_t i)
+{
+    rk_open_slot slots[RK_ROWS] = {{0, 0, 0}};
+    RK_FOR_ROWS (row, 0, row_count) {
+        uint32_t place = (uint32_t)rk_place_in_leaf(rows, row, first, i), distance = rows.distances[place];
+        uint32_t source = (uint32_t)rk_slot_place(rows, row, first + i - distance);
+        slots[row].place = place;
+        slots[row].source = distance <= i ? rows.distances[source] : source;
+        slots[row].difference = rows.values[place] + (distance <= i ? rows.values[source] : 0);
+    }
+    RK_FOR_ROWS (row, 0, row_count) {
+        rows.distances[slots[row].place] = (uint16_t)slots[row].source;
+        rows.values[slots[row].place] = slots[row].difference;
+    }
+}
+
+/* Step 1. `plain` is the chunk's plain part, or a copy. Afterwards every slot of the lane's leaf refers
+ * straight to a slot of an earlier leaf. */
+RK_SHARED void rk_lane_read_leaf(rk_lane_state *lane, uint32_t number, rk_chunk chunk, const uint32_t *plain,
                                  rk_lane_commons *commons)
 {
     rk_rows rows = {commons->values, commons->distances, rk_first_slot(chunk.header->leaf_count)};
-    rk_reader reader = {(const uint32_t *)rk_chunk_plain_part(chunk), chunk.header->plain_size / 4 - 2, 0,
-                        NULL};
+    rk_reader reader = {plain, chunk.header->plain_size / 4 - 2, 0, NULL};
     lane->number = number;
     lane->header = *chunk.header;
     lane->rows = rows;
@@ -66,24 +88,22 @@ RK_SHARED void rk_lane_read_leaf(rk_lane_state *lane, uint32_t number, rk_chunk 
         return;
     lane->reader.bit = rk_record_bit(lane, number);
     rk_read_leaf(&lane->reader, rows, row_count, first, &lane->sketch);
-    for (uint32_t i = 1; i < RK_LEAF_SLOTS; i++)
-        RK_FOR_ROWS (row, 0, row_count) {
-            size_t place = rk_place_in_leaf(rows, row, first, i);
-            uint32_t distance = rows.distances[place];
-            if (distance > i)
-                continue;
-            size_t earlier = rk_place_in_leaf(rows, row, first, i - distance);
-            rows.values[place] += rows.values[earlier];
-            rows.distances[place] = (uint16_t)(distance + rows.distances[earlier]);
-        }
+    for (uint32_t i = 0; i < RK_LEAF_SLOTS; i++)
+        rk_fold_slots(rows, row_count, first, i);
 }
 
-/* Step 2, for each leaf in turn. Sixteen neighbouring lanes own a row, and need wait only for each other. */
-RK_SHARED void rk_lane_resolve(const rk_lane_state *lane, uint32_t leaf)
+RK_SHARED rk_open_slot rk_lane_fetch_slot(const rk_lane_state *lane, uint32_t row, uint32_t leaf)
 {
-    uint32_t row_count = rk_row_count(lane->header.features);
-    for (uint32_t row = lane->number / RK_LEAF_SLOTS; row < row_count; row += RK_LANES / RK_LEAF_SLOTS)
-        rk_resolve_slot(lane->rows, row, rk_first_slot(leaf), lane->number % RK_LEAF_SLOTS);
+    size_t place = rk_place_in_leaf(lane->rows, row, rk_first_slot(leaf), lane->number % RK_LEAF_SLOTS);
+    rk_open_slot slot = {(uint32_t)place, lane->rows.distances[place], lane->rows.values[place]};
+    return slot;
+}
+
+/* Step 2, for each row and each leaf in turn. Sixteen neighbouring lanes take a row, and need wait only for
+ * each other. */
+RK_SHARED void rk_lane_resolve(const rk_lane_state *lane, rk_open_slot slot)
+{
+    lane->rows.values[slot.place] = lane->rows.values[slot.source] + slot.difference;
 }
 
 /* Step 3. */
@@ -102,26 +122,55 @@ RK_SHARED void rk_lane_measure(rk_lane_state *lane, rk_lane_commons *commons)
     }
 }
 
-/* Step 4, on one lane. This and the later steps return false if the chunk is not valid. */
-RK_SHARED bool rk_lane_link(rk_chunk chunk, rk_lane_commons *commons)
+/* Step 4. This and the later steps return false if the chunk is not valid; the next then must not run. */
+RK_SHARED bool rk_lane_measure_node(rk_lane_state *lane, rk_lane_commons *commons)
 {
-    rk_tree_walk *walk = &commons->tree.walk;
-    rk_start_walk(walk, chunk.header, rk_chunk_levels(chunk));
-    commons->tree.boxes[0] = rk_empty_box();
-    for (uint32_t node = 0; node < walk->header.node_count; node++) {
-        if (!rk_node_fits_walk(walk, commons->tree.nodes[node]))
-            return false;
-        rk_link_node(walk, commons->tree.nodes[node], commons->tree.leaves, &commons->tree.links[node]);
-    }
-    return walk->next_leaf == walk->header.leaf_count;
+    uint32_t number = lane->number, leaf_count = lane->header.leaf_count, units = 0;
+    if (number >= lane->header.node_count)
+        return number > 0 || leaf_count == 0;
+    lane->first_leaf = 0;
+    for (uint32_t earlier = 0; earlier < number; earlier++)
+        lane->first_leaf += rk_bit_count(commons->tree.nodes[earlier].leaf_slots);
+    uint32_t end = lane->first_leaf + rk_bit_count(commons->tree.nodes[number].leaf_slots);
+    for (uint32_t leaf = lane->first_leaf; leaf < RK_MIN(end, leaf_count); leaf++)
+        units += commons->tree.leaves[leaf] / RK_UNIT;
+    commons->tree.leaf_units[number] = units;
+    return commons->tree.nodes[number].level < lane->header.level_count &&
+           (number + 1 < lane->header.node_count || end == leaf_count);
 }
 
-/* Step 5. */
+/* Step 5. Going back from a node, each of its children comes once the last one's descendants are past. */
+RK_SHARED void rk_lane_link_node(const rk_lane_state *lane, rk_chunk chunk, rk_lane_commons *commons)
+{
+    uint32_t number = lane->number;
+    if (number >= lane->header.node_count)
+        return;
+    rk_node_sketch node = commons->tree.nodes[number];
+    rk_node_links *links = &commons->tree.links[number];
+    rk_level level = rk_chunk_levels(chunk)[node.level];
+    for (uint32_t earlier = 0; earlier < number; earlier++) {
+        rk_node_sketch other = commons->tree.nodes[earlier];
+        if (other.level != node.level)
+            continue;
+        level.node++;
+        level.child += rk_bit_count(other.inner_slots);
+        level.leaves += commons->tree.leaf_units[earlier];
+    }
+    rk_link_children(&level, node, lane->header.features, commons->tree.leaves, lane->first_leaf, links);
+    for (uint32_t left = node.inner_slots, descendants = 0, earlier = number; left && earlier--;) {
+        if (descendants == 0)
+            left = rk_adopt(links, left, rk_node_box_number(&lane->header, earlier));
+        descendants += rk_bit_count(commons->tree.nodes[earlier].inner_slots) - (descendants > 0);
+    }
+    commons->tree.boxes[rk_node_box_number(&lane->header, number)] = rk_empty_box();
+    if (number == 0)
+        commons->tree.boxes[0] = rk_empty_box();
+}
+
+/* Step 6. */
 RK_SHARED bool rk_lane_write_leaf(rk_lane_state *lane, rk_lane_commons *commons, rk_buffer out)
 {
     uint32_t number = lane->number, features = lane->header.features;
-    if (number < lane->header.node_count)
-        commons->tree.boxes[rk_node_box_number(&lane->header, number)] = rk_empty_box();
     if (number >= lane->header.leaf_count)
         return true;
     char *to = rk_output_at(out, RK_UNIT * (uint64_t)commons->tree.leaves[number],
@@ -132,20 +181,29 @@ RK_SHARED bool rk_lane_write_leaf(rk_lane_state *lane, rk_lane_commons *commons,
     return to != NULL;
 }
 
-/* Step 6, for each level from the deepest up. Only the first RK_GPU_CHUNK_NODES lanes take part. */
-RK_SHARED bool rk_lane_write_node(rk_lane_state *lane, uint32_t level, rk_lane_commons *commons,
-                                  rk_buffer out)
+/* Step 7, for each level from the deepest up. */
+RK_SHARED void rk_lane_bound_node(const rk_lane_state *lane, uint32_t level, rk_lane_commons *commons)
 {
     uint32_t number = lane->number;
     if (number >= lane->header.node_count || commons->tree.nodes[number].level != level)
+        return;
+    rk_planes planes;
+    rk_find_child_boxes(&commons->tree.links[number], commons->tree.boxes, &planes);
+    commons->tree.boxes[rk_node_box_number(&lane->header, number)] = rk_bounds_of_planes(&planes);
+}
+
+/* Step 8. */
+RK_SHARED bool rk_lane_write_node(rk_lane_state *lane, const rk_lane_commons *commons, rk_buffer out)
+{
+    if (lane->number >= lane->header.node_count)
         return true;
+    const rk_node_links *links = &commons->tree.links[lane->number];
     rk_planes planes;
     rk_box_grid grid;
-    rk_find_child_boxes(&commons->tree.links[number], commons->tree.boxes, &planes);
+    rk_find_child_boxes(links, commons->tree.boxes, &planes);
     lane->reader.bit = lane->node_bit;
-    commons->tree.boxes[rk_node_box_number(&lane->header, number)] =
-        rk_read_grid(&lane->reader, rk_read_bits(&lane->reader, 1), &planes, &grid);
-    return rk_store_node(out, &grid, &commons->tree.links[number]);
+    rk_read_grid(&lane->reader, rk_read_bits(&lane->reader, 1), false, &planes, &grid);
+    return rk_store_node(out, &grid, links);
 }
 
 #endif

@@ -66,6 +66,7 @@ typedef struct rk_packer {
     uint32_t *next;
     uint64_t pending;
     uint32_t pending_bits;
+    uint32_t held[3]; /* the last words, on a GPU */
 } rk_packer;
 
 /* `width` is from 1 to 32, and the value fits it. */
@@ -74,12 +75,31 @@ RK_SHARED void rk_pack(rk_packer *packer, uint32_t value, uint32_t width)
     packer->pending |= (uint64_t)value << packer->pending_bits;
     packer->pending_bits += width;
 #ifdef __CUDA_ARCH__
-    if (packer->pending_bits >= 32) /* a store costs a GPU more than a branch; a CPU, less */
+    /* Scattered stores are dear, so a lane makes one for each 16 bytes. */
+    uint32_t *held = packer->held, word = (uint32_t)packer->pending;
+    bool full = packer->pending_bits >= 32;
+    if (full & ((uintptr_t)packer->next % 16 == 12))
+        *(uint4 *)(packer->next - 3) = make_uint4(held[0], held[1], held[2], word);
+    held[0] = full ? held[1] : held[0];
+    held[1] = full ? held[2] : held[1];
+    held[2] = full ? word : held[2];
+#else
+    *packer->next = (uint32_t)packer->pending;
 #endif
-        *packer->next = (uint32_t)packer->pending;
     packer->next += packer->pending_bits / 32;
     packer->pending >>= packer->pending_bits & 32;
     packer->pending_bits %= 32;
+}
+
+RK_SHARED void rk_pack_header(rk_packer *packer, const rk_leaf *leaf)
+{
+    rk_pack(packer, leaf->id_base, 32);
+    rk_pack(packer,
+            leaf->row_at[0] | leaf->row_at[1] << 8 | leaf->row_at[2] << 16 | (uint32_t)leaf->count << 24, 32);
+    rk_pack(packer,
+            leaf->width[0] | leaf->width[1] << 8 | leaf->width[2] << 16 | (uint32_t)leaf->id_bits << 24, 32);
+    RK_UNROLLED_FOR (int a = 0; a < 3; a++)
+        rk_pack(packer, leaf->base[a], 32);
 }
 
 RK_SHARED void rk_pad_packer(rk_packer *packer, uint32_t multiple)
@@ -92,7 +112,8 @@ RK_SHARED void rk_pack_row(rk_packer *packer, rk_rows rows, uint32_t row, uint32
                            uint32_t base, uint32_t width)
 {
     uint32_t shift = row == RK_ROW_IDS ? 4 : 0, mask = (uint32_t)((UINT64_C(1) << width) - 1);
-    for (uint32_t i = 0; width && i < count; i++)
+    count = width ? count : 0;
+    for (uint32_t i = 0; i < count; i++)
         rk_pack(packer, (rk_leaf_value(rows, row, slot, i) - base) >> shift & mask, width);
     rk_pad_packer(packer, 8);
 }
@@ -102,8 +123,8 @@ RK_SHARED void rk_pack_leaf(rk_leaf *out, const rk_leaf *leaf, const rk_leaf_ske
                             uint32_t features)
 {
     uint32_t slot = sketch->slot, id_base = leaf->id_base & ~RK_LEAF_HAS_SPLITS;
-    rk_packer packer = {(uint32_t *)(out + 1), 0, 0};
-    *out = *leaf;
+    rk_packer packer = {(uint32_t *)__builtin_assume_aligned(out, 16), 0, 0, {0}};
+    rk_pack_header(&packer, leaf);
     RK_UNROLLED_FOR (uint32_t i = 0; i < RK_LEAF_TRIANGLES; i++) {
         if (i >= leaf->count)
             break;
@@ -117,7 +138,7 @@ RK_SHARED void rk_pack_leaf(rk_leaf *out, const rk_leaf *leaf, const rk_leaf_ske
     if (features & RK_FEATURE_UPDATE_DATA)
         rk_pack_row(&packer, rows, RK_ROW_SOURCES, slot, sketch->vertex_count, 0, 32);
     while ((packer.next - (uint32_t *)out) % 4)
-        *packer.next++ = 0;
+        rk_pack(&packer, 0, 32);
 }
 
 /* The box of each pair. All are empty if any coordinate of the leaf is out of range or a NaN. */
@@ -162,7 +183,7 @@ RK_SHARED rk_box rk_finish_leaf(rk_reader *reader, char *out, const rk_leaf *lea
     if (!(features & RK_FEATURE_SUB_BOXES))
         return rk_bounds_of_planes(&planes);
     rk_box_grid grid;
-    rk_box box = rk_read_grid(reader, sketch->head & RK_HEAD_CORRECTED, &planes, &grid);
+    rk_box box = rk_read_grid(reader, sketch->head & RK_HEAD_CORRECTED, true, &planes, &grid);
     rk_store_record(out, &grid, sizeof grid);
     return box;
 }

@@ -21,7 +21,7 @@ typedef struct {
     uint8_t q[3][2][RK_NODE_SLOTS];
 } grid_corrections;
 
-/* Returns what rk_read_grid will. */
+/* Returns what rk_read_grid will for a leaf. */
 static rk_box find_corrections(const rk_box_grid *actual, const rk_planes *planes, grid_corrections *out)
 {
     rk_box all = rk_bounds_of_planes(planes);
@@ -299,8 +299,8 @@ static bool write_node(encoder *e, const rk_node *node, uint32_t level)
     grid_corrections corrections;
     rk_link_node(&tree->walk, sketch, tree->leaves, &links);
     rk_find_child_boxes(&links, tree->boxes, &planes);
-    tree->boxes[rk_node_box_number(&tree->walk.header, number)] =
-        find_corrections(&node->boxes, &planes, &corrections);
+    tree->boxes[rk_node_box_number(&tree->walk.header, number)] = rk_bounds_of_planes(&planes);
+    find_corrections(&node->boxes, &planes, &corrections);
     start_record(e, tree->walk.header.leaf_count + number);
     if (!e->writer.symbols)
         write_node_sketch(e, sketch);

@@ -57,34 +57,46 @@ RK_SHARED bool rk_node_fits_walk(const rk_tree_walk *walk, rk_node_sketch node)
            walk->next_leaf + rk_bit_count(node.leaf_slots) <= walk->header.leaf_count;
 }
 
-/* For a node that fits. Its entries of `leaves` are sizes in bytes, and become places in units. */
-RK_SHARED void rk_link_node(rk_tree_walk *walk, rk_node_sketch node, uint32_t *leaves, rk_node_links *links)
+/* Moves `level` past the node. Its entries of `leaves`, from number `leaf` on, are sizes in bytes, and become
+ * places in units. Its inner children get the empty box. */
+RK_SHARED void rk_link_children(rk_level *level, rk_node_sketch node, uint32_t features, uint32_t *leaves,
+                                uint32_t leaf, rk_node_links *links)
 {
-    rk_level level = walk->levels[node.level];
     for (int slot = 0; slot < RK_NODE_SLOTS; slot++) {
         links->child[slot] = RK_EMPTY_REF;
         links->box[slot] = 0;
     }
-    uint32_t leaf = walk->next_leaf, past_grid = rk_grid_size(walk->header.features) / 8 + RK_REF_LEAF;
-    for (uint32_t left = node.leaf_slots; left; left &= left - 1) {
+    for (uint32_t left = node.leaf_slots; left; left &= left - 1, leaf++) {
         uint32_t slot = rk_lowest_bit(left), size = leaves[leaf];
-        links->child[slot] = level.leaves * (RK_UNIT / 8) + past_grid;
+        links->child[slot] = level->leaves * (RK_UNIT / 8) + rk_grid_size(features) / 8 + RK_REF_LEAF;
         links->box[slot] = (uint16_t)(1 + leaf);
-        leaves[leaf++] = level.leaves;
-        level.leaves += size / RK_UNIT;
+        leaves[leaf] = level->leaves;
+        level->leaves += size / RK_UNIT;
     }
-    /* If there are too few orphans, the first children were in earlier chunks. */
-    int32_t orphan = (int32_t)walk->orphan_count - (int32_t)rk_bit_count(node.inner_slots);
-    uint32_t kept = (uint32_t)RK_MAX(orphan, 0);
-    for (uint32_t left = node.inner_slots; left; left &= left - 1, orphan++) {
-        links->child[rk_lowest_bit(left)] = RK_ROOT_REF + RK_REFS_PER_NODE * level.child++;
-        links->box[rk_lowest_bit(left)] = orphan < 0 ? 0 : walk->orphans[orphan];
-    }
-    links->index = level.node++;
+    for (uint32_t left = node.inner_slots; left; left &= left - 1)
+        links->child[rk_lowest_bit(left)] = RK_ROOT_REF + RK_REFS_PER_NODE * level->child++;
+    links->index = level->node++;
+}
+
+/* Gives the last of `slots` its box, and returns the others. If the chunk has too few nodes for them all, the
+ * first were in earlier chunks. */
+RK_SHARED uint32_t rk_adopt(rk_node_links *links, uint32_t slots, uint32_t box)
+{
+    uint32_t slot = rk_bit_length(slots) - 1;
+    links->box[slot] = (uint16_t)box;
+    return slots ^ 1u << slot;
+}
+
+/* For a node that fits. */
+RK_SHARED void rk_link_node(rk_tree_walk *walk, rk_node_sketch node, uint32_t *leaves, rk_node_links *links)
+{
+    rk_level level = walk->levels[node.level];
+    rk_link_children(&level, node, walk->header.features, leaves, walk->next_leaf, links);
     walk->levels[node.level] = level;
-    walk->next_leaf = leaf;
-    walk->orphans[kept] = (uint16_t)rk_node_box_number(&walk->header, walk->next_node++);
-    walk->orphan_count = kept + 1;
+    walk->next_leaf += rk_bit_count(node.leaf_slots);
+    for (uint32_t left = node.inner_slots; left && walk->orphan_count;)
+        left = rk_adopt(links, left, walk->orphans[--walk->orphan_count]);
+    walk->orphans[walk->orphan_count++] = (uint16_t)rk_node_box_number(&walk->header, walk->next_node++);
 }
 
 RK_SHARED void rk_find_child_boxes(const rk_node_links *links, const rk_box *boxes, rk_planes *planes)

@@ -66,13 +66,18 @@ RK_SHARED uint32_t rk_leaf_value(rk_rows rows, uint32_t row, uint32_t first, uin
     return rows.values[rk_place_in_leaf(rows, row, first, i)];
 }
 
-RK_SHARED uint32_t rk_slot_value(rk_rows rows, uint32_t row, uint32_t slot)
+RK_SHARED size_t rk_slot_place(rk_rows rows, uint32_t row, uint32_t slot)
 {
 #ifdef __CUDA_ARCH__
-    return rk_leaf_value(rows, row, slot - slot % RK_LEAF_SLOTS, slot % RK_LEAF_SLOTS);
+    return row * rows.stride + (slot ^ (slot / 32 % 16));
 #else
-    return rk_leaf_value(rows, row, slot, 0);
+    return rk_place_in_leaf(rows, row, slot, 0);
 #endif
+}
+
+RK_SHARED uint32_t rk_slot_value(rk_rows rows, uint32_t row, uint32_t slot)
+{
+    return rows.values[rk_slot_place(rows, row, slot)];
 }
 
 RK_SHARED void rk_set_slot(rk_rows rows, uint32_t row, uint32_t first, uint32_t i, uint32_t distance,

@@ -25,7 +25,7 @@ RK_INLINE uint32_t unpack_leaf(rk_reader *reader, rk_rows rows, uint32_t slot, u
 
 RK_INLINE rk_box unpack_grid(rk_reader *reader, bool corrected, const rk_planes *planes, rk_box_grid *grid)
 {
-    return rk_read_grid(reader, corrected, planes, grid);
+    return rk_read_grid(reader, corrected, false, planes, grid);
 }
 
 #endif

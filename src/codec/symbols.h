@@ -112,7 +112,7 @@ RK_SHARED uint32_t rk_read_bits(rk_reader *reader, uint32_t count)
     const uint32_t *words = reader->words + RK_MIN(bit / 32, reader->last_word);
     reader->bit = bit + count;
 #ifdef __CUDA_ARCH__
-    return __funnelshift_r(__ldg(words), __ldg(words + 1), bit) & __funnelshift_lc(~0u, 0, count);
+    return __funnelshift_r(words[0], words[1], bit) & __funnelshift_lc(~0u, 0, count);
 #else
     uint64_t both;
     memcpy(&both, words, sizeof both);

@@ -209,7 +209,10 @@ static void read_node(decoder *d, uint32_t number)
         if (inner >> slot & 1 && d->orphan_count)
             slots[slot] = d->orphans[--d->orphan_count];
     d->in.bit = d->gpu_form ? bit : d->in.bit;
-    d->orphans[d->orphan_count++] = read_grid(&d->in, bits(&d->in, 1), slots, (uint8_t *)node);
+    read_grid(&d->in, bits(&d->in, 1), slots, (uint8_t *)node);
+    for (int slot = 1; slot < 8; slot++)
+        grow_box(&slots[0], &slots[slot]);
+    d->orphans[d->orphan_count++] = slots[0];
     put(d, 512 + 96 * (uint64_t)level[0]++, node, sizeof node);
 }
 

@@ -6,7 +6,8 @@
 #include "cuda/kernels/common.cuh"
 #include "cuda/unpack_launch.h"
 
-enum { RUN_SHIFT = 39 }; /* in rk_unpack_counters.planned */
+enum { BLOCKS = 6, COPIED_UNITS = 800 }; /* which fill the shared memory of a Hopper multiprocessor */
+enum { RUN_SHIFT = 39 };                 /* in rk_unpack_counters.planned */
 #define CHUNK_MASK ((1ull << RUN_SHIFT) - 1)
 
 RK_DEVICE rk_status check_item(const rk_decompress_item *item)
@@ -62,68 +63,93 @@ RK_DEVICE rk_chunk_run find_run(const rk_chunk_run *runs, uint32_t count, uint64
     return *runs;
 }
 
-RK_DEVICE void add_to_checksum(rk_chunk chunk, uint32_t *sum)
+/* Returns the chunk's plain part. Lanes read it at scattered places, which is cheaper in shared memory. */
+RK_DEVICE const uint32_t *fetch_chunk(rk_chunk chunk, uint32_t *checksum)
 {
+    __shared__ uint4 copy[COPIED_UNITS];
     uint32_t share = 0;
+    bool fits = chunk.size <= sizeof copy;
+#pragma unroll 4
     for (uint64_t unit = threadIdx.x; unit < chunk.size / RK_UNIT; unit += RK_LANES) {
         uint4 words = __ldg((const uint4 *)chunk.header + unit);
         uint32_t at = 4 * (uint32_t)unit;
         share += rk_checksum_term(words.x, at) + rk_checksum_term(words.y, at + 1) +
                  rk_checksum_term(words.z, at + 2) + rk_checksum_term(words.w, at + 3);
+        if (fits)
+            copy[unit] = words;
     }
-    atomicAdd(sum, share);
+    atomicAdd(checksum, share);
+    __syncthreads();
+    if (fits)
+        chunk.header = (const rk_chunk_header *)copy;
+    return (const uint32_t *)rk_chunk_plain_part(chunk);
+}
+
+/* Fetching for several leaves first leaves only one load between each leaf and the next. */
+RK_DEVICE void resolve_rows(const rk_lane_state *lane)
+{
+    enum { GROUP = 8 };
+    uint32_t row_count = rk_row_count(lane->header.features), leaf_count = lane->header.leaf_count;
+    for (uint32_t first_row = 0; first_row < row_count; first_row += RK_LANES / RK_LEAF_SLOTS) {
+        uint32_t row = first_row + threadIdx.x / RK_LEAF_SLOTS, end = row < row_count ? leaf_count : 0;
+        for (uint32_t first = 0; first < leaf_count; first += GROUP) {
+            rk_open_slot slots[GROUP] = {};
+            RK_UNROLLED_FOR (uint32_t i = 0; i < GROUP; i++)
+                if (first + i < end)
+                    slots[i] = rk_lane_fetch_slot(lane, row, first + i);
+            RK_UNROLLED_FOR (uint32_t i = 0; i < GROUP; i++) {
+                if (first + i < end)
+                    rk_lane_resolve(lane, slots[i]);
+                __syncwarp();
+            }
+        }
+    }
 }
 
 /* The chunk is valid if every lane returns true. */
-RK_DEVICE bool unpack_tree(rk_chunk chunk, rk_buffer out)
+RK_DEVICE bool unpack_tree(rk_chunk chunk, const uint32_t *plain, rk_buffer out)
 {
+    static_assert((int)RK_GPU_CHUNK_NODES == (int)RK_WARP_SIZE, "the first warp has all of the nodes");
     __shared__ rk_lane_commons commons;
-    __shared__ bool linked;
     rk_lane_state lane;
     if (!rk_has_record_offsets(chunk.header))
         return false;
-    rk_lane_read_leaf(&lane, threadIdx.x, chunk, &commons);
+    rk_lane_read_leaf(&lane, threadIdx.x, chunk, plain, &commons);
     __syncthreads();
-    for (uint32_t leaf = 0; leaf < lane.header.leaf_count; leaf++) {
-        rk_lane_resolve(&lane, leaf);
-        __syncwarp();
-    }
+    resolve_rows(&lane);
     __syncthreads();
     rk_lane_measure(&lane, &commons);
     __syncthreads();
-    if (threadIdx.x == 0)
-        linked = rk_lane_link(chunk, &commons);
-    __syncthreads();
-    if (!linked)
+    if (!__syncthreads_and(rk_lane_measure_node(&lane, &commons)))
         return false;
-    bool valid = rk_lane_write_leaf(&lane, &commons, out);
+    rk_lane_link_node(&lane, chunk, &commons);
     __syncthreads();
-    static_assert((int)RK_GPU_CHUNK_NODES == (int)RK_WARP_SIZE, "one warp writes the nodes");
-    for (uint32_t level = lane.header.level_count; threadIdx.x < RK_WARP_SIZE && level--;) {
-        valid &= rk_lane_write_node(&lane, level, &commons, out);
+    if (!__syncthreads_and(rk_lane_write_leaf(&lane, &commons, out)))
+        return false;
+    for (uint32_t level = lane.header.level_count; level--;) {
+        rk_lane_bound_node(&lane, level, &commons);
         __syncwarp();
     }
-    return valid;
+    return rk_lane_write_node(&lane, &commons, out);
 }
 
-/* No step trusts the checksum, so it is compared last. */
-RK_DEVICE bool unpack_chunk(const rk_decompress_item *item, uint32_t index, uint32_t *sum)
+RK_DEVICE bool unpack_chunk(const rk_decompress_item *item, uint32_t index, uint32_t *checksum)
 {
     const rk_stream_header *stream = (const rk_stream_header *)rk_global((const char *)item->source);
     rk_buffer out = {(void *)rk_global((const char *)item->destination.data), stream->serialized_size};
     rk_chunk chunk = rk_find_chunk(stream, index);
     if (!chunk.header)
         return false;
-    add_to_checksum(chunk, sum);
-    bool valid = chunk.header->kind == RK_CHUNK_TREE
-                     ? unpack_tree(chunk, out)
-                     : rk_unpack_pieces(rk_chunk_plain_part(chunk), chunk.header->plain_size,
-                                        RK_MAX_EXPANSION * chunk.size, out, threadIdx.x, RK_LANES);
-    __syncthreads();
-    return valid && *sum == rk_chunk_entries(stream)[index].checksum;
+    const uint32_t *plain = fetch_chunk(chunk, checksum);
+    if (*checksum != rk_chunk_entries(stream)[index].checksum)
+        return false;
+    if (chunk.header->kind == RK_CHUNK_TREE)
+        return unpack_tree(chunk, plain, out);
+    return rk_unpack_pieces(plain, chunk.header->plain_size, RK_MAX_EXPANSION * chunk.size, out, threadIdx.x,
+                            RK_LANES);
 }
 
-RK_KERNEL(rk_unpack_kernel, rk_unpack_launch, RK_LANES, 8)
+RK_KERNEL(rk_unpack_kernel, rk_unpack_launch, RK_LANES, BLOCKS)
 {
     __shared__ unsigned long long chunk;
     __shared__ uint32_t sum;
@@ -151,7 +177,8 @@ RK_KERNEL(rk_finish_unpacking_kernel, rk_unpack_launch, 64, 1)
     const rk_device_blob *blob = &launch.blobs[index];
     if (blob->data && (blob->fault != RK_NO_FAULT || blob->data->serialized_size != blob->size)) {
         launch.statuses[index] = RK_CORRUPT;
-        memset((void *)blob->data, 0, RK_LEAST_SERIALIZED_SIZE);
+        for (int unit = 0; unit < RK_LEAST_SERIALIZED_SIZE / RK_UNIT; unit++)
+            ((uint4 *)blob->data)[unit] = {};
     }
     if (launch.fault && launch.statuses[index] != RK_OK)
         rk_raise(launch.fault, RK_FOUND_BAD_ITEM, index << 8 | launch.statuses[index]);

@@ -64,6 +64,17 @@ template <typename To, typename From> To same_bits(From from)
 #define __threadfence()
 #define __syncthreads emulator::wait_for_block
 
+inline int __syncthreads_and(int vote)
+{
+    static bool all;
+    __syncthreads();
+    all = true;
+    __syncthreads();
+    all &= vote != 0;
+    __syncthreads();
+    return all;
+}
+
 inline int __clz(uint32_t bits)
 {
     return bits ? __builtin_clz(bits) : 32;
