@@ -16,3 +16,11 @@ file(GLOB shaders CONFIGURE_DEPENDS shaders/*.c)
 add_library(example_shaders OBJECT EXCLUDE_FROM_ALL ${shaders})
 target_link_libraries(example_shaders PRIVATE raykiln)
 add_dependencies(examples example_shaders)
+
+# The lidar has a kernel of its own, so nvcc compiles and links it.
+if(RAYKILN_KERNEL_SOURCES AND NOT RAYKILN_SANITIZE)
+  add_custom_command(OUTPUT lidar DEPENDS lidar.cu raykiln DEPFILE lidar.d VERBATIM
+    COMMAND ${RAYKILN_NVCC} ${RAYKILN_NVCC_FLAGS} -MD -MF lidar.d -o lidar ${CMAKE_CURRENT_SOURCE_DIR}/lidar.cu
+            -L$<TARGET_FILE_DIR:raykiln> -lraykiln -Xlinker=-rpath=$<TARGET_FILE_DIR:raykiln>)
+  add_custom_target(lidar_example DEPENDS lidar)
+endif()

@@ -19,13 +19,16 @@ typedef struct {
     bool named; /* the message of the failure says which build it was */
 } build_call;
 
-static rk_moving_job job_of(const rk_build_shape *shape)
+static rk_moving_job job_of(const rk_build_shape *shape, uint64_t largest_size)
 {
+    bool is_tlas = shape->kind == RK_KIND_INSTANCES, sub_boxes = !(shape->flags & RK_BUILD_MINIMIZE_MEMORY);
     return (rk_moving_job){.item_count = shape->item_count,
-                           .geometry_count = shape->kind == RK_KIND_INSTANCES ? 0 : shape->geometry_count,
+                           .geometry_count = is_tlas ? 0 : shape->geometry_count,
                            .node_room = rk_most_nodes(shape),
-                           .flags = shape->flags,
-                           .kind = (uint16_t)shape->kind};
+                           .box_room = is_tlas ? shape->item_count
+                                               : (uint32_t)(largest_size / rk_least_leaf_bytes(sub_boxes)),
+                           .flags = (uint16_t)shape->flags,
+                           .kind = (uint8_t)shape->kind};
 }
 
 rk_status rk_cuda_measure_build(const rk_build_inputs *inputs, rk_prebuild_info *out)
@@ -33,7 +36,7 @@ rk_status rk_cuda_measure_build(const rk_build_inputs *inputs, rk_prebuild_info 
     rk_build_shape shape;
     RK_TRY(rk_measure_build(inputs, out));
     RK_TRY(rk_check_inputs(inputs, &shape));
-    rk_moving_job job = job_of(&shape);
+    rk_moving_job job = job_of(&shape, out->result_size);
     uint64_t size = rk_lay_out_scratch(&job).size;
     out->scratch_size = shape.kind == RK_KIND_INSTANCES ? size : RK_ALIGNMENT;
     out->update_scratch_size = out->update_scratch_size ? size : 0;
@@ -75,18 +78,22 @@ static rk_status add_small_tlas(build_call *call, const rk_moving_job *job)
     return RK_OK;
 }
 
+/* Any number will do, but more than the work is wasted. */
+static uint64_t threads_for(const rk_moving_job *job, uint32_t step)
+{
+    if (step == RK_STEP_BEGIN || step == RK_STEP_CHECK_HASHES)
+        return job->geometry_count;
+    return job->item_count;
+}
+
 static rk_status queue_steps(rk_cuda *cuda, const rk_moving_job *job, rk_fault_key *fault)
 {
     bool is_tlas = job->kind == RK_KIND_INSTANCES;
     rk_step_launch launch = {*job, fault, is_tlas ? RK_STEP_BEGIN : RK_STEP_CHECK, 0};
     for (; launch.step <= RK_STEP_REFIT; launch.step++) {
-        uint64_t threads = launch.step == RK_STEP_BEGIN          ? 1
-                           : launch.step == RK_STEP_CHECK_HASHES ? job->geometry_count
-                           : launch.step >= RK_STEP_COPY ? job->item_count * (is_tlas ? UINT64_C(4) : 1)
-                                                         : job->item_count;
         for (launch.pass = 0; launch.pass < rk_passes_of(job, launch.step); launch.pass++)
             RK_TRY(rk_cuda_launch_resident(cuda, is_tlas ? rk_tlas_step_kernel_id : rk_blas_step_kernel_id,
-                                           RK_MAX(threads, 1), &launch, cuda->stream));
+                                           RK_MAX(threads_for(job, launch.step), 1), &launch, cuda->stream));
     }
     return RK_OK;
 }
@@ -104,7 +111,7 @@ static rk_status make_tlas(build_call *call, rk_build_inputs inputs, rk_moving_j
     bool copied;
     RK_TRY(rk_place_instances(cuda, &inputs, &copied));
     job->instances = inputs.instances;
-    job->layout = (uint16_t)inputs.layout;
+    job->layout = (uint8_t)inputs.layout;
     if (!copied)
         return job->item_count <= call->small_limit ? add_small_tlas(call, job)
                                                     : queue_steps(cuda, job, cuda->queued_fault);
@@ -181,7 +188,7 @@ static rk_status build_one(build_call *call, const rk_build_desc *desc, uint32_t
     RK_TRY(rk_check_update_has_source(desc));
     RK_TRY(rk_cuda_measure_build(&desc->inputs, &need));
     RK_TRY(check_memory(call->cuda, desc, &need));
-    rk_moving_job job = job_of(&shape);
+    rk_moving_job job = job_of(&shape, need.result_size);
     job.source = desc->source;
     job.result = desc->result.data;
     job.scratch = desc->scratch.data;

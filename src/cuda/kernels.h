@@ -6,10 +6,8 @@
 enum { RK_WARP_SIZE = 32 };
 
 #define RK_KERNELS(X) \
-    X(rk_closest_flat_kernel) \
-    X(rk_closest_instanced_kernel) \
-    X(rk_occluded_flat_kernel) \
-    X(rk_occluded_instanced_kernel) \
+    X(rk_closest_kernel) \
+    X(rk_occluded_kernel) \
     X(rk_walk_kernel) \
     X(rk_plan_unpacking_kernel) \
     X(rk_unpack_kernel) \

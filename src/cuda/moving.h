@@ -16,10 +16,10 @@ typedef struct rk_moving_job {
     const void *instances;
     uint64_t result_size; /* a build's capacity, or the room that an update has */
     uint32_t item_count, geometry_count;
-    uint32_t node_room; /* in scratch memory */
-    uint32_t index;     /* in the call */
-    uint32_t flags;
-    uint16_t kind, layout;
+    uint32_t node_room, box_room; /* in scratch memory */
+    uint32_t index;               /* in the call */
+    uint16_t flags;
+    uint8_t kind, layout;
 } rk_moving_job;
 
 /* `count` jobs that differ only in their index, and by these steps in their addresses. */
@@ -67,6 +67,7 @@ typedef enum rk_step {
     RK_STEP_SHAPE_TREE,
     RK_STEP_CHECK_HASHES,
     RK_STEP_COPY,
+    RK_STEP_LEAVES,
     RK_STEP_REFIT
 } rk_step;
 
@@ -96,7 +97,7 @@ typedef struct rk_node_link {
 typedef struct rk_job_scratch {
     rk_job_state *state;
     rk_node_link *links;
-    rk_box *instance_boxes;
+    rk_box *boxes;               /* of instances, or of leaves */
     unsigned long long *keys[2]; /* a sort goes back and forth between them */
     rk_mesh_view *meshes;
     unsigned long long *index_hashes;
@@ -116,7 +117,7 @@ RK_SHARED rk_job_scratch rk_lay_out_scratch(const rk_moving_job *job)
     rk_job_scratch s;
     s.state = (rk_job_state *)rk_take_scratch(job, &used, 1, sizeof *s.state);
     s.links = (rk_node_link *)rk_take_scratch(job, &used, job->node_room, sizeof *s.links);
-    s.instance_boxes = (rk_box *)rk_take_scratch(job, &used, instances, sizeof(rk_box));
+    s.boxes = (rk_box *)rk_take_scratch(job, &used, job->box_room, sizeof(rk_box));
     for (int i = 0; i < 2; i++)
         s.keys[i] = (unsigned long long *)rk_take_scratch(job, &used, instances, sizeof *s.keys[i]);
     s.meshes = (rk_mesh_view *)rk_take_scratch(job, &used, job->geometry_count, sizeof *s.meshes);
@@ -124,6 +125,12 @@ RK_SHARED rk_job_scratch rk_lay_out_scratch(const rk_moving_job *job)
         (unsigned long long *)rk_take_scratch(job, &used, job->geometry_count, sizeof *s.index_hashes);
     s.size = rk_align_up(used, RK_ALIGNMENT);
     return s;
+}
+
+/* No updatable leaf takes fewer bytes, so a leaf's offset divided by this is a place for its box. */
+RK_SHARED uint32_t rk_least_leaf_bytes(bool with_sub_boxes)
+{
+    return 48 + (with_sub_boxes ? sizeof(rk_box_grid) : 0);
 }
 
 /* A sort merges eight runs at a time, and a TLAS built here has a level of nodes for each such pass. */
@@ -144,7 +151,8 @@ RK_SHARED uint32_t rk_passes_of(const rk_moving_job *job, uint32_t step)
         return !job->source;
     if (step == RK_STEP_COPY)
         return job->source && job->source != job->result;
-    return (step != RK_STEP_GEOMETRIES && step != RK_STEP_CHECK_HASHES) || job->kind != RK_KIND_INSTANCES;
+    bool for_blas = step == RK_STEP_GEOMETRIES || step == RK_STEP_CHECK_HASHES || step == RK_STEP_LEAVES;
+    return !for_blas || job->kind != RK_KIND_INSTANCES;
 }
 
 #endif

@@ -4,20 +4,14 @@
 #include "cuda/memory.h"
 #include "format/outputs.h"
 
-/* The host cannot tell whether a root is flat, so it launches both kinds of kernel and one returns at once.
- */
 static rk_status launch_search(rk_cuda *cuda, rk_trace_launch *launch, void *stream)
 {
     const rk_batch *batch = &launch->batch;
     if (batch->query == RK_QUERY_ALL || batch->options.outputs.costs)
         return rk_cuda_launch_for(cuda, rk_walk_kernel_id, launch->count, launch, stream);
-    bool closest = batch->query == RK_QUERY_CLOSEST;
+    rk_kernel kernel = batch->query == RK_QUERY_CLOSEST ? rk_closest_kernel_id : rk_occluded_kernel_id;
     RK_TRY(rk_cuda_next_counter(cuda, stream, &launch->counter));
-    rk_kernel flat = closest ? rk_closest_flat_kernel_id : rk_occluded_flat_kernel_id;
-    rk_kernel instanced = closest ? rk_closest_instanced_kernel_id : rk_occluded_instanced_kernel_id;
-    if (!batch->options.roots)
-        RK_TRY(rk_cuda_launch_resident(cuda, flat, launch->count, launch, stream));
-    return rk_cuda_launch_resident(cuda, instanced, launch->count, launch, stream);
+    return rk_cuda_launch_resident(cuda, kernel, launch->count, launch, stream);
 }
 
 static rk_status launch_part(rk_cuda *cuda, const void *given, rk_call_part part)

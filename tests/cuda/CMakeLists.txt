@@ -16,6 +16,15 @@ if(NOT RAYKILN_KERNEL_SOURCES)
   return()
 endif()
 
+if(NOT RAYKILN_SANITIZE AND NOT CMAKE_CROSSCOMPILING)
+  add_test(NAME cuda_lidar_example
+    COMMAND sh -c "\"$0\" > lidar.out 2>&1; grep UNSUPPORTED lidar.out && exit 77; diff \"$1\" lidar.out"
+            ${PROJECT_BINARY_DIR}/examples/lidar ${CMAKE_CURRENT_SOURCE_DIR}/lidar.txt)
+  set_tests_properties(cuda_lidar_example PROPERTIES SKIP_RETURN_CODE 77 LABELS gpu)
+  add_dependencies(gpu_test_programs lidar_example)
+  add_dependencies(test_programs lidar_example)
+endif()
+
 enable_language(CXX)
 set(emulated_sources "")
 foreach(source ${RAYKILN_KERNEL_SOURCES} ${test_kernels} ${PROJECT_SOURCE_DIR}/python/native/pack_kernels.cu)

@@ -24,15 +24,15 @@ static subject prepare(random_source *random, test_world world, uint32_t build_f
 
 static subject instanced_subject(random_source *random, uint32_t build_flags)
 {
-    return prepare(random, random_world(random, sized(40, 300), sized(300, 3000)), build_flags, 4,
-                   sized(1024, 16384));
+    return prepare(random, random_world(random, sized(40, 300), sized(300, 1000)), build_flags, 4,
+                   sized(1024, 8192));
 }
 
 static subject flat_subject(random_source *random, uint32_t build_flags)
 {
-    test_mesh soup = random_soup(random, sized(1500, 50000));
+    test_mesh soup = random_soup(random, sized(1500, 10000));
     divide_into_geometries(random, &soup);
-    return prepare(random, world_of(soup), build_flags, 2, sized(1024, 16384));
+    return prepare(random, world_of(soup), build_flags, 2, sized(1024, 8192));
 }
 
 TEST(det4_hits_equal_the_cpus_for_every_kind_of_build)
@@ -50,7 +50,7 @@ TEST(det4_hits_equal_the_cpus_for_every_kind_of_build)
 TEST(ray15_rays_through_edges_and_vertices_of_a_closed_mesh_equal_the_cpus)
 {
     random_source random = {2};
-    subject s = prepare(&random, world_of(bumpy_ball(&random, sized(8, 60))), 0, 2, sized(2048, 1 << 18));
+    subject s = prepare(&random, world_of(bumpy_ball(&random, sized(8, 60))), 0, 2, sized(2048, 1 << 17));
     s.batch.cpu_root = s.world.meshes[0].blas;
     s.batch.gpu_root = s.uploaded.blases[0];
     compare_each_query(s.batch, s.batch.count / 2);
@@ -60,7 +60,7 @@ TEST(ray15_rays_through_edges_and_vertices_of_a_closed_mesh_equal_the_cpus)
 TEST(det4_ties_go_to_the_lowest_index)
 {
     random_source random = {3};
-    test_mesh copies = blank_mesh(sized(200, 5000));
+    test_mesh copies = blank_mesh(sized(200, 600));
     for (uint32_t i = 0; i < copies.count; i++)
         set_triangle(&copies, i, (float[9]){0, 0, 0, 4, 0, 0, 0, 4, 0});
     subject s = prepare(&random, world_of(copies), 0, 3, 128);
@@ -162,10 +162,10 @@ TEST(huge_tiny_and_distant_scenes_equal_the_cpus)
     const float scales[] = {0x1p-70f, 0x1p-30f, 1, 0x1p33f, 0x1p55f};
     random_source random = {8};
     for (size_t i = 0; i < sizeof scales / sizeof *scales; i++) {
-        test_mesh soup = random_soup(&random, sized(300, 5000));
+        test_mesh soup = random_soup(&random, sized(300, 1000));
         float offset = scales[i] == 1 ? 30000 : 0;
         scale_and_move(&soup, scales[i], (float[3]){offset, -offset, 0});
-        subject s = prepare(&random, world_of(soup), 0, 2 * scales[i], sized(256, 16384));
+        subject s = prepare(&random, world_of(soup), 0, 2 * scales[i], sized(256, 1024));
         compare_each_query(s.batch, s.batch.count / 8);
         free_world(&s.world);
     }

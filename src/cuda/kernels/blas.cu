@@ -2,6 +2,8 @@
  * refitted. */
 #include "cuda/kernels/refit.cuh"
 
+enum { STEP_BLOCK = 128 };
+
 RK_DEVICE bool matches_source(const rk_accel *source, uint32_t index, const rk_mesh_view *mesh,
                               const rk_source_record *now)
 {
@@ -115,72 +117,96 @@ RK_DEVICE void store_coordinate(char *at, float value)
     }
 }
 
-/* Lanes whose triangles share a vertex write the same bytes. A verified leaf's source indices may be
- * anything. */
-RK_DEVICE void refit_triangle(const rk_worker *worker, const rk_leaf *leaf, uint32_t triangle,
-                              uint32_t vertex_count, rk_box *box)
-{
-    const rk_mesh_view *mesh = worker->job->geometry_count == 1 ? worker->scratch.meshes
-                                                                : mesh_of(worker, rk_leaf_id(leaf, triangle));
-    const uint32_t *sources = rk_leaf_source_indices(leaf, vertex_count),
-                   word = rk_leaf_words(leaf)[triangle];
-    RK_UNROLLED_FOR (int corner = 0; corner < 3; corner++) {
-        uint32_t vertex = word >> 4 * corner & 15;
-        float position[3];
-        read_vertex(mesh, min(sources[vertex], mesh->vertex_count - 1), position);
-        RK_UNROLLED_FOR (int a = 0; a < 3; a++) {
-            box->min[a] = fminf(box->min[a], position[a]);
-            box->max[a] = fmaxf(box->max[a], position[a]);
-            store_coordinate((char *)leaf + leaf->row_at[a] + sizeof(float) * vertex, position[a]);
-        }
-    }
-}
-
 RK_DEVICE uint32_t highest_vertex(uint32_t word)
 {
     return max(max(word & 15, word >> 4 & 15), word >> 8 & 15);
 }
 
-/* The whole warp calls this, with eight lanes for each leaf: one for each of its sub-boxes. */
-RK_DEVICE rk_box refit_leaf(const rk_worker *worker, uint32_t ref)
+/* Of a triangle that has this vertex. A verified leaf need not use them all, and then any will do. */
+RK_DEVICE const rk_mesh_view *mesh_of_vertex(const rk_worker *worker, const rk_leaf *leaf, uint32_t vertex)
 {
-    const rk_accel *blas = worker->job->result;
-    const rk_leaf *leaf = rk_leaf_at(blas, rk_is_leaf_ref(ref) ? ref : (uint32_t)RK_EMPTY_REF);
-    uint32_t pair = rk_lane() % RK_NODE_SLOTS, end = min(2 * pair + 2, (uint32_t)leaf->count), highest = 0;
-    for (uint32_t i = 2 * pair; i < end; i++)
-        highest = max(highest, highest_vertex(rk_leaf_words(leaf)[i]));
-    RK_UNROLLED_FOR (int distance = 1; distance < RK_NODE_SLOTS; distance *= 2)
-        highest = max(highest, __shfl_xor_sync(RK_ALL_LANES, highest, distance));
-    rk_box box = rk_empty_box();
-    for (uint32_t i = 2 * pair; i < end; i++)
-        refit_triangle(worker, leaf, i, highest + 1, &box);
-    rk_box all = rk_box_of_eight(box);
-    if (leaf->count && rk_sub_box_size(blas))
-        rk_quantize_slot((rk_box_grid *)rk_leaf_sub_boxes(leaf), &all, pair, &box);
-    return all;
+    if (worker->job->geometry_count == 1)
+        return worker->scratch.meshes;
+    uint32_t triangle = leaf->count - 1;
+    for (; triangle > 0; triangle--) {
+        uint32_t word = rk_leaf_words(leaf)[triangle];
+        if ((word & 15) == vertex || (word >> 4 & 15) == vertex || (word >> 8 & 15) == vertex)
+            break;
+    }
+    return mesh_of(worker, rk_leaf_id(leaf, triangle));
 }
 
-struct leaf_boxes {
-    __device__ rk_box operator()(const rk_worker *worker, uint32_t ref) const
-    {
-        const uint32_t at_once = RK_WARP_SIZE / RK_NODE_SLOTS, own_slot = rk_lane() % RK_NODE_SLOTS;
-        rk_box own = rk_empty_box();
-        for (uint32_t first = 0; first < RK_NODE_SLOTS; first += at_once) {
-            uint32_t taken = __shfl_sync(RK_ALL_LANES, ref, first + rk_lane() / RK_NODE_SLOTS);
-            if (!__any_sync(RK_ALL_LANES, rk_is_leaf_ref(taken)))
-                continue;
-            rk_box done = refit_leaf(worker, taken);
-            RK_UNROLLED_FOR (int a = 0; a < 3; a++) {
-                done.min[a] = __shfl_sync(RK_ALL_LANES, done.min[a], own_slot % at_once * RK_NODE_SLOTS);
-                done.max[a] = __shfl_sync(RK_ALL_LANES, done.max[a], own_slot % at_once * RK_NODE_SLOTS);
-            }
-            own = own_slot - first < at_once ? done : own;
+/* Each of a leaf's eight lanes moves two vertices. A verified leaf's source indices may be anything. */
+RK_DEVICE void move_vertices(const rk_worker *worker, const rk_leaf *leaf, uint32_t count, float points[][3])
+{
+    const uint32_t row_at[3] = {leaf->row_at[0], leaf->row_at[1], leaf->row_at[2]};
+    const uint32_t own = rk_lane() % RK_NODE_SLOTS, *sources = rk_leaf_source_indices(leaf, count);
+    float positions[2][3];
+    RK_UNROLLED_FOR (uint32_t i = 0, vertex = own; i < 2; i++, vertex += RK_NODE_SLOTS)
+        if (vertex < count) {
+            const rk_mesh_view *mesh = mesh_of_vertex(worker, leaf, vertex);
+            read_vertex(mesh, min(sources[vertex], mesh->vertex_count - 1), positions[i]);
         }
-        return own;
-    }
-};
+    RK_UNROLLED_FOR (uint32_t i = 0, vertex = own; i < 2; i++, vertex += RK_NODE_SLOTS)
+        RK_UNROLLED_FOR (int a = 0; a < 3; a++)
+            if (vertex < count) {
+                points[vertex][a] = positions[i][a];
+                store_coordinate((char *)leaf + row_at[a] + sizeof(float) * vertex, positions[i][a]);
+            }
+}
 
-RK_KERNEL(rk_blas_step_kernel, rk_step_launch, 128, 8)
+RK_DEVICE rk_box box_of_triangle(uint32_t word, const float points[][3])
+{
+    rk_box box;
+    RK_UNROLLED_FOR (int a = 0; a < 3; a++) {
+        float x = points[word & 15][a], y = points[word >> 4 & 15][a], z = points[word >> 8 & 15][a];
+        box.min[a] = fminf(fminf(x, y), z);
+        box.max[a] = fmaxf(fmaxf(x, y), z);
+    }
+    return box;
+}
+
+/* The whole warp calls this, with eight lanes for each leaf: one for each of its sub-boxes. */
+RK_DEVICE void refit_leaf(const rk_worker *worker, uint32_t ref, float points[][3])
+{
+    const rk_accel *blas = worker->job->result;
+    const rk_leaf *leaf = rk_leaf_at(blas, ref);
+    uint32_t pair = rk_lane() % RK_NODE_SLOTS, count = leaf->count;
+    uint32_t words = 2 * pair < count ? ((const uint32_t *)rk_leaf_words(leaf))[pair] : 0;
+    uint32_t second = 2 * pair + 1 < count ? words >> 16 : words;
+    uint32_t highest = max(highest_vertex(words), highest_vertex(second));
+    RK_UNROLLED_FOR (int distance = 1; distance < RK_NODE_SLOTS; distance *= 2)
+        highest = max(highest, __shfl_xor_sync(RK_ALL_LANES, highest, distance));
+    move_vertices(worker, leaf, count ? highest + 1 : 0, points);
+    __syncwarp();
+    rk_box box = rk_empty_box();
+    if (2 * pair < count) {
+        rk_box other = box_of_triangle(second, points);
+        box = box_of_triangle(words, points);
+        rk_box_grow(&box, &other);
+    }
+    rk_box all = rk_box_of_eight(box);
+    if (count && pair == 0)
+        *rk_box_of_leaf(worker, ref) = all;
+    if (count && rk_sub_box_size(blas))
+        rk_quantize_slot((rk_box_grid *)rk_leaf_sub_boxes(leaf), &all, pair, &box);
+    __syncwarp();
+}
+
+RK_DEVICE void refit_leaves(const rk_worker *worker)
+{
+    __shared__ float points[STEP_BLOCK / RK_NODE_SLOTS][RK_LEAF_VERTICES][3];
+    const rk_accel *blas = worker->job->result;
+    uint64_t slots = (uint64_t)blas->node_count * RK_NODE_SLOTS;
+    for (uint64_t i = worker->rank / RK_NODE_SLOTS; i < slots; i += worker->team_size / RK_NODE_SLOTS) {
+        uint32_t ref = rk_nodes(blas)[i / RK_NODE_SLOTS].child[i % RK_NODE_SLOTS];
+        if (__any_sync(RK_ALL_LANES, rk_is_leaf_ref(ref)))
+            refit_leaf(worker, ref & RK_REF_LEAF ? ref : (uint32_t)RK_EMPTY_REF,
+                       points[threadIdx.x / RK_NODE_SLOTS]);
+    }
+}
+
+RK_KERNEL(rk_blas_step_kernel, rk_step_launch, STEP_BLOCK, 10)
 {
     rk_worker worker = rk_grid_worker(&launch.job, launch.fault, launch.step);
     if (rk_is_refused(&worker))
@@ -192,7 +218,9 @@ RK_KERNEL(rk_blas_step_kernel, rk_step_launch, 128, 8)
         check_hashes(&worker);
     } else if (launch.step == RK_STEP_COPY) {
         rk_copy_source(&worker);
+    } else if (launch.step == RK_STEP_LEAVES) {
+        refit_leaves(&worker);
     } else {
-        rk_refit_tree(&worker, leaf_boxes());
+        rk_refit_tree(&worker);
     }
 }

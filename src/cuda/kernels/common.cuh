@@ -99,6 +99,18 @@ template <typename T> RK_DEVICE T rk_sum_over_lanes(T value, uint32_t first, uin
     return value;
 }
 
+/* True for the thread that reaches zero, which then sees all that the others wrote before they counted. */
+RK_DEVICE bool rk_count_down(uint32_t *counter)
+{
+#ifdef __CUDA_ARCH__
+    uint32_t before;
+    asm volatile("atom.acq_rel.gpu.add.u32 %0, [%1], -1;" : "=r"(before) : "l"(counter) : "memory");
+    return before == 1;
+#else
+    return atomicAdd(counter, ~0u) == 1;
+#endif
+}
+
 RK_DEVICE void rk_raise(rk_fault_key *fault, rk_finding kind, uint64_t place)
 {
     atomicMin(fault, (rk_fault_key)kind << RK_FAULT_KIND_SHIFT | place);

@@ -56,12 +56,7 @@ RK_DEVICE float3 rk_sheared_vertex(const rk_leaf_rows *rows, const rk_leaf_ray *
     RK_UNROLLED_FOR (int k = 0; k < 3; k++) {
         uint32_t bit = rows->first_bit[k] + vertex * rows->width[k];
         const uint32_t *word = rows->words + bit / 32;
-#ifdef STRADDLE
-        uint32_t field =
-            __funnelshift_r(__ldg(word), bit % 32 + rows->width[k] > 32 ? __ldg(word + 1) : 0, bit);
-#else
         uint32_t field = __funnelshift_r(__ldg(word), __ldg(word + 1), bit);
-#endif
         field &= __funnelshift_lc(~0u, 0, rows->width[k]);
         relative[k] = __uint_as_float(rows->base[k] + field) - ray->origin[k];
     }

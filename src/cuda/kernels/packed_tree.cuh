@@ -51,7 +51,7 @@ RK_DEVICE void rk_make_keys(const rk_worker *worker)
         extent = fmaxf(extent, rk_from_ordered_bits(state->high[a]) - low[a]);
     }
     RK_FOR_SHARE (worker, i, worker->job->item_count) {
-        const rk_box *box = &worker->scratch.instance_boxes[i];
+        const rk_box *box = &worker->scratch.boxes[i];
         uint64_t place = UINT64_C(1) << 3 * RK_CURVE_BITS;
         if (!rk_box_is_empty(box)) {
             uint32_t cell[3];
@@ -187,7 +187,7 @@ RK_DEVICE void rk_shape_tree(const rk_worker *worker)
     const rk_moving_job *job = worker->job;
     uint32_t count = job->item_count, depth = rk_packed_depth(count);
     rk_packed_tree tree = {depth % 2 ? worker->scratch.keys[1] : worker->scratch.keys[0],
-                           worker->scratch.instance_boxes, count, depth};
+                           worker->scratch.boxes, count, depth};
     rk_accel header = {RK_ACCEL_MAGIC, RK_FORMAT_VERSION, RK_KIND_INSTANCES, (uint8_t)depth};
     header.node_count = rk_level_start(&tree, depth);
     uint64_t nodes_end = RK_ROOT_AT + sizeof(rk_node) * (uint64_t)header.node_count;

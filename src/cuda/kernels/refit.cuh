@@ -29,6 +29,21 @@ RK_DEVICE bool rk_ranges_overlap(const void *a, uint64_t a_size, const void *b, 
     return (uintptr_t)a < (uintptr_t)b + b_size && (uintptr_t)b < (uintptr_t)a + a_size;
 }
 
+/* Among the scratch memory's boxes, for the leaf or instance at this byte. */
+RK_DEVICE uint32_t rk_box_place(const rk_accel *accel, uint64_t at)
+{
+    uint32_t sixteenths = (uint32_t)((at - accel->leaves_at) / 16);
+    if (accel->kind == RK_KIND_INSTANCES)
+        return sixteenths / (sizeof(rk_instance_record) / 16);
+    return rk_sub_box_size(accel) ? sixteenths / (rk_least_leaf_bytes(true) / 16)
+                                  : sixteenths / (rk_least_leaf_bytes(false) / 16);
+}
+
+RK_DEVICE rk_box *rk_box_of_leaf(const rk_worker *worker, uint32_t ref)
+{
+    return worker->scratch.boxes + rk_box_place(worker->job->result, 8 * (uint64_t)(ref - RK_REF_LEAF));
+}
+
 /* UPD-1 to UPD-5, as far as the source's header decides them. */
 RK_DEVICE void rk_check_source(const rk_worker *worker)
 {
@@ -46,7 +61,8 @@ RK_DEVICE void rk_check_source(const rk_worker *worker)
         return rk_refuse(worker, RK_FOUND_OTHER_SHAPE, 0);
     uint64_t source_size = source->blas_table_at < 0 ? source->size : rk_used_size(source);
     uint64_t result_size = RK_MAX(source->capacity, rk_used_size(source));
-    if (job->result_size < result_size || job->node_room < source->node_count)
+    if (job->result_size < result_size || job->node_room < source->node_count ||
+        (!is_tlas && job->box_room <= rk_box_place(source, rk_leaves_end(source))))
         return rk_refuse(worker, RK_FOUND_NO_ROOM, 0);
     if ((job->result != source && rk_ranges_overlap(source, source_size, job->result, result_size)) ||
         rk_ranges_overlap(source, source_size, job->scratch, worker->scratch.size) ||
@@ -127,13 +143,13 @@ RK_DEVICE void rk_quantize_slot(rk_box_grid *grid, const rk_box *all, uint32_t s
         *(float4 *)grid = {origin[0], origin[1], origin[2], __uint_as_float(cells)};
 }
 
-/* Past this multiprocessor's cache, since another has just written it. */
-RK_DEVICE rk_box rk_finished_box(const rk_node_link *link)
+/* Past this multiprocessor's cache, since another may just have written it. */
+RK_DEVICE rk_box rk_finished_box(const rk_box *stored)
 {
     rk_box box;
     RK_UNROLLED_FOR (int a = 0; a < 3; a++) {
-        box.min[a] = __ldcg(&link->box.min[a]);
-        box.max[a] = __ldcg(&link->box.max[a]);
+        box.min[a] = __ldcg(&stored->min[a]);
+        box.max[a] = __ldcg(&stored->max[a]);
     }
     return box;
 }
@@ -149,45 +165,45 @@ RK_DEVICE void rk_finish_header(const rk_worker *worker, const rk_box *bounds)
     result->checksum = 0;
 }
 
-/* Refits a node whose inner children are done, with a slot for each lane. Returns its parent if that is now
- * ready, or RK_NONE. The whole warp calls leaf_boxes(worker, ref), which gives the box of each leaf or
- * instance. */
-template <typename LeafBoxes>
-RK_DEVICE uint32_t rk_refit_node(const rk_worker *worker, uint32_t index, LeafBoxes leaf_boxes)
+/* The whole warp calls this, with eight lanes for each node whose inner children are done, or for RK_NONE.
+ * Returns the parent if that is now ready, or RK_NONE. */
+RK_DEVICE uint32_t rk_refit_node(const rk_worker *worker, uint32_t index)
 {
-    rk_node *node = (rk_node *)rk_nodes(worker->job->result) + index;
+    rk_node *nodes = (rk_node *)rk_nodes(worker->job->result);
     rk_node_link *links = worker->scratch.links;
-    uint32_t ref = node->child[rk_lane() % RK_NODE_SLOTS], ready = RK_NONE;
-    rk_box box = leaf_boxes(worker, ref);
-    if (!(ref & RK_REF_LEAF))
-        box = rk_finished_box(&links[rk_node_index(ref)]);
+    uint32_t slot = rk_lane() % RK_NODE_SLOTS, ready = RK_NONE;
+    uint32_t ref = index == RK_NONE ? (uint32_t)RK_EMPTY_REF : nodes[index].child[slot];
+    uint32_t parent = index == RK_NONE || index == 0 ? RK_NONE : links[index].parent;
+    rk_box box = rk_empty_box();
+    if (ref != RK_EMPTY_REF)
+        box =
+            rk_finished_box(ref & RK_REF_LEAF ? rk_box_of_leaf(worker, ref) : &links[rk_node_index(ref)].box);
     rk_box all = rk_box_of_eight(box);
-    if (rk_lane() < RK_NODE_SLOTS)
-        rk_quantize_slot(&node->boxes, &all, rk_lane(), &box);
-    if (rk_lane() == 0 && index == 0) {
-        rk_finish_header(worker, &all);
-    } else if (rk_lane() == 0) {
+    if (slot == 0 && parent != RK_NONE) {
         links[index].box = all;
-        __threadfence();
-        if (atomicAdd(&links[links[index].parent].unfinished, ~0u) == 1)
-            ready = links[index].parent;
-        __threadfence();
+        ready = rk_count_down(&links[parent].unfinished) ? parent : RK_NONE;
     }
+    if (index != RK_NONE)
+        rk_quantize_slot(&nodes[index].boxes, &all, slot, &box);
+    if (slot == 0 && index == 0)
+        rk_finish_header(worker, &all);
     __syncwarp();
-    return __shfl_sync(RK_ALL_LANES, ready, 0);
+    return __shfl_sync(RK_ALL_LANES, ready, rk_lane() - slot);
 }
 
-/* The deepest nodes go first, as they have the farthest to climb. */
-template <typename LeafBoxes> RK_DEVICE void rk_refit_tree(const rk_worker *worker, LeafBoxes leaf_boxes)
+/* Once the boxes of leaves or instances are in scratch memory. The deepest nodes have the farthest to climb,
+ * so they go first. */
+RK_DEVICE void rk_refit_tree(const rk_worker *worker)
 {
     const rk_accel *result = worker->job->result;
-    for (uint32_t i = worker->rank / RK_WARP_SIZE; i < result->node_count;
-         i += worker->team_size / RK_WARP_SIZE) {
-        uint32_t index = result->node_count - 1 - i;
-        if (!__all_sync(RK_ALL_LANES, rk_nodes(result)[index].child[rk_lane() % RK_NODE_SLOTS] & RK_REF_LEAF))
-            continue;
-        while (index != RK_NONE)
-            index = rk_refit_node(worker, index, leaf_boxes);
+    uint32_t count = result->node_count, slot = rk_lane() % RK_NODE_SLOTS;
+    for (uint32_t i = worker->rank / RK_NODE_SLOTS; __any_sync(RK_ALL_LANES, i < count);
+         i += worker->team_size / RK_NODE_SLOTS) {
+        uint32_t waiting = __ballot_sync(
+            RK_ALL_LANES, i >= count || !(rk_nodes(result)[count - 1 - i].child[slot] & RK_REF_LEAF));
+        uint32_t index = waiting >> (rk_lane() - slot) & 0xFF ? RK_NONE : count - 1 - i;
+        while (__any_sync(RK_ALL_LANES, index != RK_NONE))
+            index = rk_refit_node(worker, index);
     }
 }
 

@@ -4,10 +4,6 @@
 
 #include "cuda/kernels/stream_state.cuh"
 
-#ifndef SINGLES
-#define SINGLES 0
-#endif
-
 typedef struct rk_pair_test {
     rk_sheared_triangle first, second;
     float direction_z;
@@ -43,35 +39,10 @@ template <bool INSTANCED> RK_DEVICE rk_pair_test rk_open_pair(const rk_stream *s
     uint32_t words = rk_pair_words(&rows, pair);
     rk_pair_test test;
     test.direction_z = leaf_ray.z;
-#if SINGLES
-    test.first = test.second = rk_sheared_of_word(&rows, &leaf_ray, words >> 16 * (rk_lane() & 1));
-    test.pending = (2 * pair + (rk_lane() & 1) < rows.count) << (rk_lane() & 1);
-#elif defined(SHARE)
-    test.first = rk_sheared_of_word(&rows, &leaf_ray, words);
-    RK_UNROLLED_FOR (int c = 0; c < 3; c++) {
-        uint32_t v = (words >> (16 + 4 * c)) & 15;
-        bool is0 = v == (words & 15), is1 = v == ((words >> 4) & 15), is2 = v == ((words >> 8) & 15);
-        float3 p = {is0   ? test.first.x[0]
-                    : is1 ? test.first.x[1]
-                          : test.first.x[2],
-                    is0   ? test.first.y[0]
-                    : is1 ? test.first.y[1]
-                          : test.first.y[2],
-                    is0   ? test.first.z[0]
-                    : is1 ? test.first.z[1]
-                          : test.first.z[2]};
-        if (!(is0 || is1 || is2))
-            p = rk_sheared_vertex(&rows, &leaf_ray, v);
-        test.second.x[c] = p.x, test.second.y[c] = p.y, test.second.z[c] = p.z;
-    }
-    test.pending = (uint32_t)((2 * pair < rows.count) & rk_may_cross(&test.first)) |
-                   (uint32_t)((2 * pair + 1 < rows.count) & rk_may_cross(&test.second)) << 1;
-#else
     test.first = rk_sheared_of_word(&rows, &leaf_ray, words);
     test.second = rk_sheared_of_word(&rows, &leaf_ray, words >> 16);
     test.pending = (uint32_t)((2 * pair < rows.count) & rk_may_cross(&test.first)) |
                    (uint32_t)((2 * pair + 1 < rows.count) & rk_may_cross(&test.second)) << 1;
-#endif
     return test;
 }
 

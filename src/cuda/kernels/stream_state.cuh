@@ -4,11 +4,6 @@
 
 #include "cuda/kernels/batch_ray.cuh"
 
-#ifndef SHARED_DEPTH
-#define SHARED_DEPTH 6
-#endif
-enum { RK_SHARED_STACK_DEPTH = SHARED_DEPTH };
-
 /* As a ray's limit, these end its search. */
 #define RK_LIMIT_OCCLUDED (-1.0f)
 #define RK_LIMIT_GO_ALONE (-2.0f) /* it is bad or not ordinary, so rk_trace_alone starts it afresh */
@@ -30,22 +25,13 @@ typedef struct rk_warp_state {
     /* With instances: the ray in the world, and its mask. Without: the rk_leaf_ray. Both have tmin. */
     float4 origin[RK_WARP_SIZE], direction[RK_WARP_SIZE];
     float4 inner_origin[RK_WARP_SIZE], inner_slope[RK_WARP_SIZE]; /* the rk_box_ray in the BLAS, and tmin */
+    float4 world_slope[RK_WARP_SIZE];
     rk_nearest nearest[RK_WARP_SIZE];
     rk_queued_pair queue[2 * RK_WARP_SIZE];
-    rk_siblings stack[RK_SHARED_STACK_DEPTH][RK_WARP_SIZE];
+    const rk_accel *root[RK_WARP_SIZE];
     int limit[RK_WARP_SIZE];      /* a float's bits */
     uint32_t index[RK_WARP_SIZE]; /* of the ray in the launch, or RK_NONE */
 } rk_warp_state;
-
-typedef struct rk_instanced_warp_state : rk_warp_state {
-    float4 world_slope[RK_WARP_SIZE];
-    const rk_accel *root[RK_WARP_SIZE];
-} rk_instanced_warp_state;
-
-RK_DEVICE rk_instanced_warp_state *rk_instanced(rk_warp_state *warp)
-{
-    return static_cast<rk_instanced_warp_state *>(warp);
-}
 
 /* In registers. */
 typedef struct rk_lane_state {
@@ -73,7 +59,7 @@ typedef struct rk_stream {
 
 template <bool INSTANCED> RK_DEVICE const rk_accel *rk_root_of(const rk_stream *stream, uint32_t lane)
 {
-    return rk_global(INSTANCED ? rk_instanced(stream->warp)->root[lane] : stream->launch->batch.root);
+    return rk_global(INSTANCED ? stream->warp->root[lane] : stream->launch->batch.root);
 }
 
 RK_DEVICE uint32_t rk_sure_pairs(const rk_accel *blas)

@@ -67,7 +67,7 @@ RK_DEVICE void check_instance(const rk_worker *worker, uint32_t index, rk_job_st
     encoded_instance encoded = encode(&instance, index);
     if (!(rk_box_reach(&encoded.box) <= RK_MAX_COORDINATE))
         return rk_refuse(worker, RK_FOUND_DISTANT_INSTANCE, index);
-    worker->scratch.instance_boxes[index] = encoded.box;
+    worker->scratch.boxes[index] = encoded.box;
     seen->active_count += instance.blas != NULL;
     seen->skew = max(seen->skew, __float_as_uint(encoded.skew));
     for (int a = 0; a < 3 && instance.blas; a++) {
@@ -89,7 +89,7 @@ RK_DEVICE void check_instances(const rk_worker *worker)
     RK_FOR_SHARE (worker, i, worker->job->item_count)
         check_instance(worker, i, &seen);
     uint32_t skew = greatest_in_warp((int32_t)seen.skew);
-    if (rk_lane() == 0)
+    if (rk_lane() == 0 && skew > __ldcg(&state->skew))
         atomicMax(&state->skew, skew);
     if (worker->job->source)
         return rk_link_source(worker);
@@ -118,16 +118,6 @@ RK_DEVICE void write_instances(const rk_worker *worker)
     }
 }
 
-struct instance_boxes {
-    __device__ rk_box operator()(const rk_worker *worker, uint32_t ref) const
-    {
-        const rk_accel *tlas = worker->job->result;
-        if (!rk_is_leaf_ref(ref))
-            return rk_empty_box();
-        return worker->scratch.instance_boxes[rk_instance_at(tlas, ref) - rk_instance_records(tlas)];
-    }
-};
-
 RK_DEVICE void take_step(const rk_worker *worker, uint32_t pass)
 {
     uint32_t step = worker->step;
@@ -146,8 +136,8 @@ RK_DEVICE void take_step(const rk_worker *worker, uint32_t pass)
     } else if (step == RK_STEP_COPY) {
         rk_copy_source(worker);
     } else {
-        rk_refit_tree(worker, instance_boxes());
         write_instances(worker);
+        rk_refit_tree(worker);
     }
 }
 
