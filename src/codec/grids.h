@@ -113,7 +113,7 @@ RK_SHARED uint32_t rk_read_frame_correction(rk_reader *reader)
 RK_SHARED void rk_read_plane_corrections(rk_reader *reader, uint8_t q[RK_NODE_SLOTS])
 {
     uint64_t corrections = 0;
-    for (uint32_t left = rk_read_symbol(reader, RK_SYMBOL_MASK); left; left &= left - 1)
+    RK_COMPACT_FOR (uint32_t left = rk_read_symbol(reader, RK_SYMBOL_MASK); left; left &= left - 1)
         corrections |= (uint64_t)rk_read_symbol(reader, RK_SYMBOL_PLANE) << 8 * rk_lowest_bit(left);
     RK_UNROLLED_FOR (int slot = 0; slot < RK_NODE_SLOTS; slot++)
         q[slot] += (uint8_t)(corrections >> 8 * slot);

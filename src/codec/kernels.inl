@@ -43,13 +43,13 @@ RK_INLINE bool unpack_nodes(rk_reader *reader, rk_tree_memory *memory, uint32_t 
             return false;
         rk_node_links links;
         rk_planes planes;
-        rk_box_grid grid;
         rk_link_node(walk, node, memory->leaves, &links);
+        rk_box_grid *grid = (rk_box_grid *)rk_start_node(out, &links);
+        if (!grid)
+            return false;
         rk_find_child_boxes(&links, memory->boxes, &planes);
         memory->boxes[rk_node_box_number(&walk->header, number)] =
-            unpack_grid(reader, rk_read_bits(reader, 1), &planes, &grid);
-        if (!rk_store_node(out, &grid, &links))
-            return false;
+            unpack_grid(reader, rk_read_bits(reader, 1), &planes, grid);
     }
     return walk->next_leaf == walk->header.leaf_count;
 }

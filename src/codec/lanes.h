@@ -88,7 +88,7 @@ RK_SHARED void rk_lane_read_leaf(rk_lane_state *lane, uint32_t number, rk_chunk 
         return;
     lane->reader.bit = rk_record_bit(lane, number);
     rk_read_leaf(&lane->reader, rows, row_count, first, &lane->sketch);
-    for (uint32_t i = 0; i < RK_LEAF_SLOTS; i++)
+    RK_COMPACT_FOR (uint32_t i = 0; i < RK_LEAF_SLOTS; i++)
         rk_fold_slots(rows, row_count, first, i);
 }
 
@@ -129,10 +129,10 @@ RK_SHARED bool rk_lane_measure_node(rk_lane_state *lane, rk_lane_commons *common
     if (number >= lane->header.node_count)
         return number > 0 || leaf_count == 0;
     lane->first_leaf = 0;
-    for (uint32_t earlier = 0; earlier < number; earlier++)
+    RK_COMPACT_FOR (uint32_t earlier = 0; earlier < number; earlier++)
         lane->first_leaf += rk_bit_count(commons->tree.nodes[earlier].leaf_slots);
     uint32_t end = lane->first_leaf + rk_bit_count(commons->tree.nodes[number].leaf_slots);
-    for (uint32_t leaf = lane->first_leaf; leaf < RK_MIN(end, leaf_count); leaf++)
+    RK_COMPACT_FOR (uint32_t leaf = lane->first_leaf; leaf < RK_MIN(end, leaf_count); leaf++)
         units += commons->tree.leaves[leaf] / RK_UNIT;
     commons->tree.leaf_units[number] = units;
     return commons->tree.nodes[number].level < lane->header.level_count &&
@@ -148,7 +148,7 @@ RK_SHARED void rk_lane_link_node(const rk_lane_state *lane, rk_chunk chunk, rk_l
     rk_node_sketch node = commons->tree.nodes[number];
     rk_node_links *links = &commons->tree.links[number];
     rk_level level = rk_chunk_levels(chunk)[node.level];
-    for (uint32_t earlier = 0; earlier < number; earlier++) {
+    RK_COMPACT_FOR (uint32_t earlier = 0; earlier < number; earlier++) {
         rk_node_sketch other = commons->tree.nodes[earlier];
         if (other.level != node.level)
             continue;
@@ -167,6 +167,19 @@ RK_SHARED void rk_lane_link_node(const rk_lane_state *lane, rk_chunk chunk, rk_l
         commons->tree.boxes[0] = rk_empty_box();
 }
 
+/* rk_read_grid, to `to` unless that is NULL. One copy serves leaves and nodes, which keeps the kernel small.
+ */
+RK_SHARED_COLD rk_box rk_lane_write_grid(rk_reader reader, bool corrected, bool of_leaf, rk_planes planes,
+                                         char *to)
+{
+    rk_box_grid grid;
+    reader.symbols = NULL; /* as it was; now the compiler knows */
+    rk_box box = rk_read_grid(&reader, corrected, of_leaf, &planes, &grid);
+    if (to)
+        rk_store_record(to, &grid, sizeof grid);
+    return box;
+}
+
 /* Step 6. */
 RK_SHARED bool rk_lane_write_leaf(rk_lane_state *lane, rk_lane_commons *commons, rk_buffer out)
 {
@@ -175,10 +188,15 @@ RK_SHARED bool rk_lane_write_leaf(rk_lane_state *lane, rk_lane_commons *commons,
         return true;
     char *to = rk_output_at(out, RK_UNIT * (uint64_t)commons->tree.leaves[number],
                             rk_planned_size(&lane->leaf, &lane->sketch, features));
-    if (to)
-        commons->tree.boxes[1 + number] =
-            rk_finish_leaf(&lane->reader, to, &lane->leaf, &lane->sketch, lane->rows, features);
-    return to != NULL;
+    if (!to)
+        return false;
+    rk_planes planes;
+    rk_pack_leaf((rk_leaf *)(to + rk_grid_size(features)), &lane->leaf, &lane->sketch, lane->rows, features);
+    rk_find_pair_boxes(&lane->sketch, lane->rows, &planes);
+    bool corrected = rk_grid_size(features) && (lane->sketch.head & RK_HEAD_CORRECTED);
+    commons->tree.boxes[1 + number] =
+        rk_lane_write_grid(lane->reader, corrected, true, planes, rk_grid_size(features) ? to : NULL);
+    return true;
 }
 
 /* Step 7, for each level from the deepest up. */
@@ -198,12 +216,15 @@ RK_SHARED bool rk_lane_write_node(rk_lane_state *lane, const rk_lane_commons *co
     if (lane->number >= lane->header.node_count)
         return true;
     const rk_node_links *links = &commons->tree.links[lane->number];
+    char *to = rk_start_node(out, links);
+    if (!to)
+        return false;
     rk_planes planes;
-    rk_box_grid grid;
     rk_find_child_boxes(links, commons->tree.boxes, &planes);
     lane->reader.bit = lane->node_bit;
-    rk_read_grid(&lane->reader, rk_read_bits(&lane->reader, 1), false, &planes, &grid);
-    return rk_store_node(out, &grid, links);
+    bool corrected = rk_read_bits(&lane->reader, 1);
+    rk_lane_write_grid(lane->reader, corrected, false, planes, to);
+    return true;
 }
 
 #endif

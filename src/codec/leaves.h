@@ -113,7 +113,7 @@ RK_SHARED void rk_pack_row(rk_packer *packer, rk_rows rows, uint32_t row, uint32
 {
     uint32_t shift = row == RK_ROW_IDS ? 4 : 0, mask = (uint32_t)((UINT64_C(1) << width) - 1);
     count = width ? count : 0;
-    for (uint32_t i = 0; i < count; i++)
+    RK_COMPACT_FOR (uint32_t i = 0; i < count; i++)
         rk_pack(packer, (rk_leaf_value(rows, row, slot, i) - base) >> shift & mask, width);
     rk_pad_packer(packer, 8);
 }
@@ -125,11 +125,14 @@ RK_SHARED void rk_pack_leaf(rk_leaf *out, const rk_leaf *leaf, const rk_leaf_ske
     uint32_t slot = sketch->slot, id_base = leaf->id_base & ~RK_LEAF_HAS_SPLITS;
     rk_packer packer = {(uint32_t *)__builtin_assume_aligned(out, 16), 0, 0, {0}};
     rk_pack_header(&packer, leaf);
-    RK_UNROLLED_FOR (uint32_t i = 0; i < RK_LEAF_TRIANGLES; i++) {
+    RK_UNROLLED_FOR (uint32_t i = 0; i < RK_LEAF_TRIANGLES; i += 2) {
         if (i >= leaf->count)
             break;
-        uint32_t id = rk_leaf_value(rows, RK_ROW_IDS, slot, i) - id_base;
-        rk_pack(&packer, (sketch->pairs[i / 2] >> 16 * (i % 2) & 0xFFF) | id % 16 << 12, 16);
+        uint32_t words = sketch->pairs[i / 2] |
+                         (rk_leaf_value(rows, RK_ROW_IDS, slot, i) - id_base) % 16 << 12 |
+                         (rk_leaf_value(rows, RK_ROW_IDS, slot, i + 1) - id_base) << 28;
+        bool whole = i + 1 < leaf->count;
+        rk_pack(&packer, whole ? words : words & 0xFFFF, whole ? 32 : 16);
     }
     rk_pack_row(&packer, rows, RK_ROW_IDS, slot, leaf->count, id_base, leaf->id_bits);
     RK_UNROLLED_FOR (uint32_t a = 0; a < 3; a++)
@@ -137,7 +140,7 @@ RK_SHARED void rk_pack_leaf(rk_leaf *out, const rk_leaf *leaf, const rk_leaf_ske
     rk_pad_packer(&packer, 32);
     if (features & RK_FEATURE_UPDATE_DATA)
         rk_pack_row(&packer, rows, RK_ROW_SOURCES, slot, sketch->vertex_count, 0, 32);
-    while ((packer.next - (uint32_t *)out) % 4)
+    RK_COMPACT_FOR (; (packer.next - (uint32_t *)out) % 4;)
         rk_pack(&packer, 0, 32);
 }
 
@@ -171,21 +174,6 @@ RK_SHARED void rk_find_pair_boxes(const rk_leaf_sketch *sketch, rk_rows rows, rk
 RK_SHARED void rk_store_record(void *to, const void *record, uint32_t size)
 {
     memcpy(__builtin_assume_aligned(to, 16), __builtin_assume_aligned(record, 4), size);
-}
-
-/* Reads the rest of a leaf's record and writes rk_planned_size bytes. Returns the leaf's box. */
-RK_SHARED rk_box rk_finish_leaf(rk_reader *reader, char *out, const rk_leaf *leaf,
-                                const rk_leaf_sketch *sketch, rk_rows rows, uint32_t features)
-{
-    rk_pack_leaf((rk_leaf *)(out + rk_grid_size(features)), leaf, sketch, rows, features);
-    rk_planes planes;
-    rk_find_pair_boxes(sketch, rows, &planes);
-    if (!(features & RK_FEATURE_SUB_BOXES))
-        return rk_bounds_of_planes(&planes);
-    rk_box_grid grid;
-    rk_box box = rk_read_grid(reader, sketch->head & RK_HEAD_CORRECTED, true, &planes, &grid);
-    rk_store_record(out, &grid, sizeof grid);
-    return box;
 }
 
 #endif

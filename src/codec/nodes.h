@@ -112,14 +112,13 @@ RK_SHARED char *rk_output_at(rk_buffer out, uint64_t at, uint32_t size)
     return at + size <= out.size ? (char *)out.data + at : NULL;
 }
 
-RK_SHARED bool rk_store_node(rk_buffer out, const rk_box_grid *grid, const rk_node_links *links)
+/* Writes a node's references. Returns where its grid goes, or NULL as rk_output_at does. */
+RK_SHARED char *rk_start_node(rk_buffer out, const rk_node_links *links)
 {
     char *to = rk_output_at(out, RK_ROOT_AT + links->index * sizeof(rk_node), sizeof(rk_node));
-    if (!to)
-        return false;
-    rk_store_record(to, grid, sizeof *grid);
-    rk_store_record(to + sizeof *grid, links->child, sizeof links->child);
-    return true;
+    if (to)
+        rk_store_record(to + offsetof(rk_node, child), links->child, sizeof links->child);
+    return to;
 }
 
 #endif

@@ -116,9 +116,7 @@ RK_SHARED uint32_t rk_read_triangles(rk_reader *reader, rk_leaf_sketch *sketch)
 {
     uint32_t count = rk_sketch_count(sketch), vertex_count = 0, coded = (1u << count) - 1;
     memset(sketch->pairs, 0, sizeof sketch->pairs);
-    RK_UNROLLED_FOR (uint32_t pair = 0; pair < RK_NODE_SLOTS; pair++) {
-        if (2 * pair >= count)
-            break;
+    RK_COMPACT_FOR (uint32_t pair = 0; 2 * pair < count; pair++) {
         uint32_t codes = rk_read_symbol(reader, RK_SYMBOL_FIRST_CORNERS), first = 0;
         codes |= rk_read_symbol(reader, RK_SYMBOL_NEXT_CORNERS) << 8;
         RK_UNROLLED_FOR (int corner = 0; corner < 3; corner++)
@@ -136,7 +134,8 @@ RK_SHARED uint32_t rk_read_triangles(rk_reader *reader, rk_leaf_sketch *sketch)
                 second |= rk_decode_corner(codes / 16, &vertex_count) << 8;
             }
         }
-        sketch->pairs[pair] = first | second << 16;
+        RK_UNROLLED_FOR (uint32_t i = 0; i < RK_NODE_SLOTS; i++) /* a GPU cannot index its registers */
+            sketch->pairs[i] = i == pair ? first | second << 16 : sketch->pairs[i];
     }
     sketch->vertex_count = vertex_count;
     return coded;
@@ -145,7 +144,7 @@ RK_SHARED uint32_t rk_read_triangles(rk_reader *reader, rk_leaf_sketch *sketch)
 /* Fills in the slots that have a bit in `coded`. */
 RK_SHARED void rk_read_row(rk_reader *reader, rk_rows rows, uint32_t row, uint32_t slot, uint32_t coded)
 {
-    for (; coded; coded &= coded - 1) {
+    RK_COMPACT_FOR (; coded; coded &= coded - 1) {
         uint32_t symbol = rk_read_symbol(reader, RK_SYMBOL_ROW + row) % RK_CODE_SYMBOLS;
         uint32_t number = rk_read_number(reader, rk_row_code(row), symbol);
         uint32_t if_copy = 0u - (rk_row_has_coordinates(row) & (symbol >= RK_FIRST_COPY_SYMBOL));
@@ -170,7 +169,7 @@ RK_SHARED void rk_read_leaf(rk_reader *reader, rk_rows rows, uint32_t row_count,
     rk_read_row(reader, rows, RK_ROW_IDS, slot, coded_ids);
 
     uint32_t shared = rk_read_bits(reader, sketch->vertex_count);
-    for (uint32_t left = shared; left; left &= left - 1) {
+    RK_COMPACT_FOR (uint32_t left = shared; left; left &= left - 1) {
         uint32_t vertex = rk_lowest_bit(left);
         uint32_t distance = RK_LEAF_SLOTS * (rk_read_symbol(reader, RK_SYMBOL_REFERENCE) + 1) + vertex;
         distance -= rk_read_bits(reader, 4);

@@ -19,7 +19,12 @@ RK_INLINE uint32_t unpack_leaf(rk_reader *reader, rk_rows rows, uint32_t slot, u
     char *to = rk_output_at(out, at, size);
     if (!to)
         return 0;
-    *box = rk_finish_leaf(reader, to, &leaf, &sketch, rows, features);
+    rk_planes planes;
+    rk_pack_leaf((rk_leaf *)(to + rk_grid_size(features)), &leaf, &sketch, rows, features);
+    rk_find_pair_boxes(&sketch, rows, &planes);
+    *box = rk_grid_size(features)
+               ? rk_read_grid(reader, sketch.head & RK_HEAD_CORRECTED, true, &planes, (rk_box_grid *)to)
+               : rk_bounds_of_planes(&planes);
     return size;
 }
 

@@ -7,6 +7,7 @@
 #ifndef RK_CODEC_STREAM_H
 #define RK_CODEC_STREAM_H
 
+#include "codec/symbols.h"
 #include "format/checks.h"
 #include "raykiln/compress.h"
 
@@ -181,7 +182,7 @@ RK_SHARED bool rk_unpack_pieces(const void *pieces, uint64_t size, uint64_t budg
             return false;
         const uint64_t *from = (const uint64_t *)rk_bytes_at(pieces, at);
         uint64_t *to = (uint64_t *)((char *)out.data + start);
-        for (uint64_t i = lane; i < filled / 8; i += lanes)
+        RK_COMPACT_FOR (uint64_t i = lane; i < filled / 8; i += lanes)
             to[i] = i < copied / 8 ? from[i] : 0;
         at += copied;
         budget -= filled;

@@ -6,6 +6,13 @@
 
 #include "base/compiler.h"
 
+/* A GPU's blocks are at different places in the unpacking kernel, so it must fit their instruction cache. */
+#ifdef __CUDACC__
+#define RK_COMPACT_FOR _Pragma("unroll 1") for
+#else
+#define RK_COMPACT_FOR for
+#endif
+
 /* What a leaf has up to 16 of. Only an updatable BLAS has the last. */
 enum { RK_ROW_IDS, RK_ROW_X, RK_ROW_Y, RK_ROW_Z, RK_ROW_SOURCES, RK_ROWS };
 
