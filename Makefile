@@ -25,7 +25,7 @@ THREAD_TESTS := faults_pool_test trace_host_test build_tree_test build_call_test
 UNPACKED_SCENES := $(patsubst $(SCENES)/%.xz,$(BUILD)/scenes/%,$(wildcard $(SCENES)/*.xz))
 
 .PHONY: all demo test test-gpu test-sanitized test-threads test-arm test-windows fuzz coverage lint bench clean test-tools embree
-.PHONY: install deb wheel test-install bench-python bench-gpu
+.PHONY: install deb wheel test-install bench-python bench-gpu bench-unpack
 .DELETE_ON_ERROR:
 .NOTPARALLEL:
 
@@ -128,6 +128,12 @@ bench-gpu: $(UNPACKED_SCENES)
 	@$(CONFIGURE) -B $(BUILD)
 	@cmake --build $(BUILD) --target bench_gpu
 	$(BUILD)/raykiln-bench-gpu $(BENCH_FLAGS) $(or $(UNPACKED_SCENES),$(BUNNY))
+
+# The kitchen, or else the first scene, also makes the one large structure and the 10,000 small ones.
+bench-unpack: all $(UNPACKED_SCENES)
+	@cmake --build $(BUILD) --target bench_unpack
+	$(BUILD)/raykiln-bench-unpack $(filter %/kitchen.ply,$(UNPACKED_SCENES)) \
+		$(or $(filter-out %/kitchen.ply,$(UNPACKED_SCENES)),$(BUNNY))
 
 clean:
 	rm -rf $(BUILD)

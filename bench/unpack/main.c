@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "inputs.h"
+#include "model.h"
 #include "raykiln/cuda.h"
 #include "report.h"
 #include "scene/scene.h"
@@ -164,10 +165,11 @@ static void measure(rig *r, const char *name, rk_scene *scene)
     rk_scene_close(scene);
 }
 
-static rk_scene *open_on_cpu(const rig *r, const char *path)
+static rk_scene *bake(const rig *r, const char *path)
 {
-    rk_scene *scene;
-    must(rk_scene_open(r->cpu, path, 0, &scene));
+    model m = model_load(path);
+    rk_scene *scene = model_build(&m, r->cpu, RK_BUILD_PREFER_FAST_TRACE);
+    model_free(&m);
     return scene;
 }
 
@@ -181,17 +183,17 @@ static void print_tables(rig *r, const char *heading)
 int main(int argc, char **argv)
 {
     if (argc < 2 || argv[1][0] == '-')
-        die("usage: raykiln-bench-unpack SCENE.rks...\nThe first mesh of the first also makes a large "
+        die("usage: raykiln-bench-unpack MESH...\nThe first mesh of the first also makes a large "
             "structure and many small ones.");
     rig r = {.cpu = new_context(0, RK_ISA_BEST)};
     must(rk_cuda_context_create(NULL, NULL, &r.gpu));
     printf("raykiln %s on %s. Medians of %d repeats; means are geometric.\n", RK_VERSION,
            rk_cuda_device_name(r.gpu), REPEATS);
     for (int i = 1; i < argc; i++)
-        measure(&r, basename(argv[i]), open_on_cpu(&r, argv[i]));
+        measure(&r, basename(argv[i]), bake(&r, argv[i]));
     print_tables(&r, "The scenes");
 
-    rk_scene *first = open_on_cpu(&r, argv[1]);
+    rk_scene *first = bake(&r, argv[1]);
     rk_mesh_info mesh;
     must(rk_scene_get_mesh(first, 0, &mesh));
     measure(&r, "one large", make_large_structure(r.cpu, mesh.blas));
