@@ -53,7 +53,12 @@ static rk_status warn_of_inactive_triangles(const session *self, const inputs *f
         for (uint32_t left = files->models[i]->scene.mesh_count; left; left--) {
             rk_mesh_info mesh;
             RK_TRY(rk_scene_get_mesh(self->scene, next_mesh++, &mesh));
-            inactive += mesh.blas->item_count - mesh.blas->active_count;
+            rk_accel header;
+            if (self->on_gpu)
+                RK_TRY(rk_cuda_copy(self->ctx, &header, mesh.blas, sizeof header));
+            else
+                header = *mesh.blas;
+            inactive += header.item_count - header.active_count;
         }
         if (inactive)
             print_message("warning: %s: triangles with NaN for an x are never hit (%s of them)",

@@ -27,12 +27,14 @@ foreach(architecture ${RAYKILN_CUDA_ARCHITECTURES})
   list(APPEND RAYKILN_NVCC_FLAGS -gencode=arch=compute_${architecture},code=sm_${architecture})
 endforeach()
 
-# Gives `target` the C array `symbol`: a fat binary for each further argument, then NULL.
+# Gives `target` the C array `symbol`: a fat binary for each further argument, then NULL. `symbol`_names
+# has their files' names, without folder or extension.
 function(raykiln_embed_kernels target symbol)
   set(folder ${CMAKE_CURRENT_BINARY_DIR}/${symbol})
   set(images "")
   set(definitions "")
   set(entries "")
+  set(names "")
   foreach(source ${ARGN})
     get_filename_component(name ${source} NAME_WE)
     set(image ${folder}/${name}.fatbin)
@@ -44,7 +46,9 @@ function(raykiln_embed_kernels target symbol)
            ".incbin \\\"${image}\\\"; .popsection\");\n"
            "extern const char ${name}_image[] __attribute__((visibility(\"hidden\")));\n")
     string(APPEND entries "${name}_image, ")
+    string(APPEND names "\"${name}\", ")
   endforeach()
+  string(APPEND definitions "const char *const ${symbol}_names[] = {${names}0};\n")
   file(CONFIGURE OUTPUT ${folder}/images.c CONTENT "${definitions}const void *const ${symbol}[] = {${entries}0};\n")
   set_source_files_properties(${folder}/images.c PROPERTIES OBJECT_DEPENDS "${images}")
   target_sources(${target} PRIVATE ${folder}/images.c)

@@ -91,13 +91,16 @@ rk_status rk_cuda_take_fault(rk_cuda *cuda, rk_fault_key *fault)
     return rk_fault_status(key);
 }
 
-static rk_status load_kernel(rk_cuda *cuda, rk_loaded_kernel *kernel, const char *name, int multiprocessors)
+typedef struct {
+    const char *name, *file;
+} kernel_name;
+
+static rk_status load_kernel(rk_cuda *cuda, rk_loaded_kernel *kernel, kernel_name wanted, int multiprocessors)
 {
-    for (size_t i = 0; rk_cuda_images[i] && !kernel->function; i++)
-        if (cuda->driver.cuModuleGetFunction(&kernel->function, cuda->modules[i], name))
-            kernel->function = NULL;
-    if (!kernel->function)
-        return RK_FAIL(RK_DEVICE_ERROR, "the driver cannot load %s", name);
+    size_t module = 0;
+    while (rk_cuda_images[module + 1] && strcmp(rk_cuda_images_names[module], wanted.file) != 0)
+        module++;
+    RK_TRY(RK_CU(cuda, cuModuleGetFunction, &kernel->function, cuda->modules[module], wanted.name));
     int threads = 0, blocks = 0;
     RK_TRY(RK_CU(cuda, cuFuncGetAttribute, &threads, RK_CU_FUNCTION_MAX_THREADS, kernel->function));
     RK_TRY(RK_CU(cuda, cuOccupancyMaxActiveBlocksPerMultiprocessor, &blocks, kernel->function, threads, 0));
@@ -109,8 +112,8 @@ static rk_status load_kernel(rk_cuda *cuda, rk_loaded_kernel *kernel, const char
 /* All at once, since loading one later would wait for the GPU. */
 static rk_status load_kernels(rk_cuda *cuda)
 {
-#define NAME(name) #name,
-    static const char *const names[] = {RK_KERNELS(NAME)};
+#define NAME(name, file) {#name, #file},
+    static const kernel_name names[] = {RK_KERNELS(NAME)};
 #undef NAME
     int multiprocessors = 0;
     RK_TRY(RK_CU(cuda, cuDeviceGetAttribute, &multiprocessors, RK_CU_DEVICE_MULTIPROCESSORS, cuda->device));
@@ -173,7 +176,7 @@ static void release_device_objects(rk_cuda *cuda)
     rk_cuda_give_back(cuda, cuda->lone_blob);
     for (int i = 0; i < RK_SIDE_STREAMS && cuda->side_streams[i]; i++)
         cuda->driver.cuStreamDestroy_v2(cuda->side_streams[i]);
-    for (int i = 0; i < RK_MAX_MODULES && cuda->modules[i]; i++)
+    for (int i = 0; i < RK_KERNEL_COUNT && cuda->modules[i]; i++)
         cuda->driver.cuModuleUnload(cuda->modules[i]);
 }
 

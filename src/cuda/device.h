@@ -9,7 +9,7 @@
 #include "cuda/kernels.h"
 #include "raykiln/cuda.h"
 
-enum { RK_MAX_MODULES = 16, RK_STAGING_SLOTS = 6, RK_SIDE_STREAMS = 2 };
+enum { RK_STAGING_SLOTS = 6, RK_SIDE_STREAMS = 2 };
 
 typedef struct rk_loaded_kernel {
     void *function;
@@ -43,7 +43,7 @@ typedef struct rk_cuda {
     char name[256];
     uint32_t architecture; /* such as 90 */
 
-    void *modules[RK_MAX_MODULES];
+    void *modules[RK_KERNEL_COUNT]; /* each has at least one */
     rk_loaded_kernel kernels[RK_KERNEL_COUNT];
     rk_fault_key *queued_fault; /* for rk_cuda_synchronize */
     rk_fault_key *call_fault;   /* for a call that waits */

@@ -4,8 +4,10 @@
 raykiln_add_tests(${CMAKE_CURRENT_SOURCE_DIR})
 target_sources(cuda_points_test PRIVATE ../points/shapes.c)
 get_property(tests DIRECTORY PROPERTY TESTS)
-set_tests_properties(${tests} PROPERTIES SKIP_RETURN_CODE 77 LABELS gpu)
-add_dependencies(gpu_test_programs ${tests})
+set(command_test ${CMAKE_CURRENT_SOURCE_DIR}/command_test.sh $<TARGET_FILE:raykiln_cli>)
+add_test(NAME cuda_command COMMAND ${command_test})
+set_tests_properties(${tests} cuda_command PROPERTIES SKIP_RETURN_CODE 77 LABELS gpu)
+add_dependencies(gpu_test_programs ${tests} raykiln_cli)
 
 set(test_kernels "")
 if(RAYKILN_KERNEL_SOURCES)
@@ -40,7 +42,10 @@ target_compile_options(cuda_emulator PRIVATE -O1 -ffp-contract=off -fno-strict-a
 set_target_properties(cuda_emulator PROPERTIES OUTPUT_NAME cuda SOVERSION 1
                       LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/emulator)
 add_dependencies(test_programs cuda_emulator)
+add_test(NAME cuda_command_emulated COMMAND ${command_test})
 foreach(test ${tests})
   add_test(NAME ${test}_emulated COMMAND ${test})
+endforeach()
+foreach(test ${tests} cuda_command)
   set_tests_properties(${test}_emulated PROPERTIES ENVIRONMENT LD_LIBRARY_PATH=${PROJECT_BINARY_DIR}/tests/emulator)
 endforeach()

@@ -60,7 +60,7 @@ TEST(det4_a_users_kernel_gets_the_cpus_hits_and_candidates)
         query_script got = script_in(device_memory, count, flags[i], masks[i]);
         got.root = upload_world(&world).tlas;
         got.rays = to_device(rays, count * sizeof *rays);
-        run_test_kernel("query_script_kernel", count, &got);
+        run_test_kernel("query_script", count, &got);
         follow_on_cpu(world.tlas, rays, &expected);
         check_same(got.closest, expected.closest, count, sizeof(rk_hit), "closest");
         check_same(got.occluded, expected.occluded, count, 1, "occluded");

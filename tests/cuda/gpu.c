@@ -12,6 +12,7 @@ typedef enum { ON_DEVICE, ON_HOST, PINNED, GRAPH } held_kind;
 
 rk_context *cpu, *gpu;
 extern const void *const test_images[];
+extern const char *const test_images_names[];
 
 static struct {
     void *handle;
@@ -187,21 +188,21 @@ void replay(void *graph)
     DRIVER(cuGraphLaunch, (uintptr_t)graph, 0);
 }
 
-void run_test_kernel(const char *name, uint32_t count, void *argument)
+void run_test_kernel(const char *file, uint32_t count, void *argument)
 {
     const rk_driver *driver = &gpu->cuda->driver;
-    void *function = NULL;
-    for (size_t i = 0; test_images[i] && !function; i++) {
-        void *module = NULL;
-        int threads = 0;
-        CHECK(!driver->cuModuleLoadData(&module, test_images[i]));
-        if (!driver->cuModuleGetFunction(&function, module, name)) {
-            CHECK(!driver->cuFuncGetAttribute(&threads, RK_CU_FUNCTION_MAX_THREADS, function) && threads > 0);
-            CHECK(!driver->cuLaunchKernel(function, (unsigned)rk_divide_up(count, threads), 1, 1, threads, 1,
-                                          1, 0, NULL, &argument, NULL));
-            CHECK_OK(rk_cuda_synchronize(gpu));
-        }
-        driver->cuModuleUnload(module);
-    }
-    CHECK(function);
+    size_t i = 0;
+    while (test_images[i] && strcmp(test_images_names[i], file) != 0)
+        i++;
+    void *module = NULL, *function = NULL;
+    int threads = 0;
+    CHECK(test_images[i] && !driver->cuModuleLoadData(&module, test_images[i]));
+    char name[64];
+    snprintf(name, sizeof name, "%s_kernel", file);
+    CHECK(!driver->cuModuleGetFunction(&function, module, name));
+    CHECK(!driver->cuFuncGetAttribute(&threads, RK_CU_FUNCTION_MAX_THREADS, function) && threads > 0);
+    unsigned blocks = (unsigned)rk_divide_up(count, threads);
+    CHECK(!driver->cuLaunchKernel(function, blocks, 1, 1, threads, 1, 1, 0, NULL, &argument, NULL));
+    CHECK_OK(rk_cuda_synchronize(gpu));
+    CHECK(!driver->cuModuleUnload(module));
 }

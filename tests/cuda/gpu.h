@@ -44,7 +44,7 @@ void begin_capture(void);
 void *end_capture(void);
 void replay(void *graph);
 
-/* Runs a kernel of this folder, with a thread for each of `count` items. */
-void run_test_kernel(const char *name, uint32_t count, void *argument);
+/* Runs FILE_kernel of this folder's FILE.cu, with a thread for each of `count` items. */
+void run_test_kernel(const char *file, uint32_t count, void *argument);
 
 #endif

@@ -44,7 +44,7 @@ TEST(the_gpus_checksum_is_xxh3_at_every_length)
         expected[i] = XXH3_64bits_withSeed(data, 16 * (i + 1), i);
     checksum_script script = {to_device(data, sizeof data), device_memory(sizeof expected),
                               rk_default_hash_secret()};
-    run_test_kernel("checksum_script_kernel", COUNT * RK_WARP_SIZE, &script);
+    run_test_kernel("checksum_script", COUNT * RK_WARP_SIZE, &script);
     check_same(script.hashes, expected, COUNT, sizeof *expected, "hashes");
 }
 
