@@ -206,7 +206,7 @@ RK_DEVICE void refit_leaves(const rk_worker *worker)
     }
 }
 
-RK_KERNEL(rk_blas_step_kernel, rk_step_launch, STEP_BLOCK, 10)
+RK_KERNEL(rk_blas_step_kernel, rk_step_launch, STEP_BLOCK, 8)
 {
     rk_worker worker = rk_grid_worker(&launch.job, launch.fault, launch.step);
     if (rk_is_refused(&worker))

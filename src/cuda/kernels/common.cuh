@@ -8,7 +8,8 @@
 #define RK_DEVICE static __device__ __forceinline__
 #define RK_DEVICE_COLD static __device__ __attribute__((noinline, unused))
 
-/* Starts a kernel of kernels.h, whose argument is `launch`. `least_blocks` fit on one multiprocessor. */
+/* Starts a kernel of kernels.h, whose argument is `launch`. `least_blocks` fit on one multiprocessor,
+ * and have at most 1,024 threads, which is all that Turing holds. */
 #ifndef RK_KERNEL
 #define RK_KERNEL(name, launch_type, block_size, least_blocks) \
     extern "C" __global__ void __launch_bounds__(block_size, least_blocks) \
