@@ -108,7 +108,7 @@ lint: test-tools embree
 	@scripts/install-packages lint
 	@scripts/install-python-tools $(VENV) scripts/requirements-lint.txt
 	@$(CONFIGURE_TESTS) -B $(BUILD)
-	@cmake --build $(BUILD) --target all test_programs
+	@cmake --build $(BUILD) --target all test_programs benchmarks
 	scripts/lint $(BUILD) $(JOBS)
 
 bench: embree $(UNPACKED_SCENES)

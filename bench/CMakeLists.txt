@@ -39,3 +39,11 @@ if(TARGET vulkan_peer)
 endif()
 
 add_subdirectory(unpack)
+
+# For the linter, which reads the headers that their builds make.
+add_custom_target(benchmarks)
+foreach(benchmark bench bench_gpu bench_pipeline bench_readers bench_unpack)
+  if(TARGET ${benchmark})
+    add_dependencies(benchmarks ${benchmark})
+  endif()
+endforeach()

@@ -45,7 +45,7 @@ void require_output(const session *self, const char *path, const char *extension
 
 static void remove_and_end(int number)
 {
-    rk_remove_file(output.temporary);
+    rk_remove_file(output.temporary); /* NOLINT(bugprone-signal-handler): it only calls unlink */
     signal(number, SIG_DFL);
     raise(number);
 }

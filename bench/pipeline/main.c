@@ -74,7 +74,7 @@ static void sum_picture(tracer *way, uint32_t side, double *light, double *rays)
 /* Closes the rival. */
 static void race_tracers(run *r, table *t, const char *column, tracer *ours, tracer *rival)
 {
-    double light[2], rays[2], seconds[2][MAX_REPEATS];
+    double light[2], rays[2], seconds[2][MAX_REPEATS] = {{0}};
     sum_picture(ours, r->side, &light[0], &rays[0]);
     sum_picture(rival, r->side, &light[1], &rays[1]);
     if (!(fabs(light[0] / light[1] - 1) < TOLERANCE && fabs(rays[0] / rays[1] - 1) < TOLERANCE)) {
@@ -115,7 +115,7 @@ static void measure_loading(run *r, const rk_state_object *pipeline)
     must(rk_state_object_serialize(pipeline, NULL, 0, &size));
     void *bytes = allocate(size, 1);
     must(rk_state_object_serialize(pipeline, bytes, size, &size));
-    double loading[MAX_REPEATS], creating[MAX_REPEATS], by_driver[MAX_REPEATS];
+    double loading[MAX_REPEATS] = {0}, creating[MAX_REPEATS] = {0}, by_driver[MAX_REPEATS] = {0};
     for (uint32_t i = 0; i < r->repeats; i++) {
         rk_state_object *loaded;
         double start = wall_seconds();
