@@ -19,13 +19,19 @@ const rk_embedded_file rk_shader_headers[] = {${entries}{0, 0}};\n")
 set_source_files_properties(${embedded} PROPERTIES OBJECT_DEPENDS "${header_paths}")
 target_sources(raykiln_objects PRIVATE ${embedded})
 
-# The GPU's half of a pipeline stays relocatable, and is linked to shaders as they load.
-set(RK_RUNTIME_REGISTERS 64 CACHE STRING "")
+# The GPU's half of a pipeline, in the two forms that runtime.cu describes.
 function(raykiln_embed_pipeline_runtime)
-  list(APPEND RAYKILN_NVCC_FLAGS -rdc=true --maxrregcount=${RK_RUNTIME_REGISTERS})
   if(RAYKILN_KERNEL_SOURCES)
     set(runtime ${PROJECT_SOURCE_DIR}/src/pipeline/runtime.cu)
+    set(fusable ${PROJECT_SOURCE_DIR}/src/pipeline/runtime_fusable.cu)
+  endif()
+  list(APPEND RAYKILN_NVCC_FLAGS -rdc=true)
+  if(NOT RAYKILN_SANITIZE) # ptxas refuses the limit when it makes no machine code.
+    list(APPEND RAYKILN_NVCC_FLAGS --maxrregcount=72)
   endif()
   raykiln_embed_kernels(raykiln_objects rk_pipeline_images ${runtime})
+  list(FILTER RAYKILN_NVCC_FLAGS EXCLUDE REGEX "^-gencode|^--maxrregcount")
+  list(APPEND RAYKILN_NVCC_FLAGS -gencode=arch=compute_75,code=lto_75)
+  raykiln_embed_kernels(raykiln_objects rk_fusable_images ${fusable})
 endfunction()
 raykiln_embed_pipeline_runtime()

@@ -78,7 +78,7 @@ typedef struct rk_compile_options {
     uint32_t targets;                       /* RK_TARGET_ bits. Default: the context's own */
     uint32_t cuda_architecture;             /* such as 89. Default: the context's GPU, or else 90 */
     const char *compiler;                   /* GCC or Clang: a path or a name in PATH. Default: cc */
-    const char *nvrtc;                      /* a path or a name for dlopen. Default: libnvrtc.so.13 */
+    const char *nvrtc;                      /* with nvJitLink beside it. Default: libnvrtc.so.13 */
     const char *const *defines;             /* "NAME" or "NAME=VALUE", then NULL */
     const char *const *include_directories; /* then NULL */
 

@@ -33,8 +33,13 @@ constexpr uint32_t rk_size_at(const rk_none *)
 #define RK_EMIT(text) "// @raykiln %0 %1 %2 %3 %4 %5 |" text "@"
 #define RK_KEPT __device__
 #define RK_BODY static __forceinline__
+#ifdef RK_FUSED
+#define RK_ENTRY extern "C" __device__ __inline_hint__
+#define RK_ENTRY_POINTER static RK_MAYBE_UNUSED
+#else
 #define RK_ENTRY extern "C" __device__ __noinline__
 #define RK_ENTRY_POINTER extern "C" __device__
+#endif
 #else
 #define rk_size_at(pointer) \
     _Generic((pointer), rk_none * : 0, const rk_none * : 0, default : sizeof *(pointer))

@@ -85,6 +85,8 @@ static rk_status create(rk_context *ctx, const rk_state_object *base, const rk_s
     RK_TRY(rk_new_object(ctx, &object));
     choose_targets(object, base, &desc->compile);
     rk_status status = base ? rk_link_addition(object, base, desc) : rk_link(object, desc);
+    if (status == RK_OK && !object->collection && object->cuda_architecture)
+        status = rk_fuse(object, &desc->compile);
     if (status == RK_OK && !object->collection && rk_has_back_end(object, back_end_of(ctx)))
         status = load(object);
     return hand_over(object, status, out);
@@ -268,13 +270,14 @@ static void describe(const rk_state_object *object, rk_pipeline_info *info, rk_e
                                .pipeline_config = object->pipeline_config,
                                .processor = rk_processor_name(object->processor),
                                .cuda_architecture = object->cuda_architecture,
+                               .cuda_code_size = object->fused.size,
                                .cpu_stack_size = object->stack_sizes[RK_ON_CPU],
                                .cuda_stack_size = object->stack_sizes[RK_ON_CUDA]};
     memcpy(info->root_signature, object->root_signature, sizeof info->root_signature);
     for (uint32_t i = 0; i < object->library_count; i++) {
         const rk_buffer *code = object->libraries[i].code;
         info->cpu_code_size += code[RK_CODE_ELF].size;
-        info->cuda_code_size += code[RK_CODE_CUBIN].size + code[RK_CODE_PTX].size;
+        info->cuda_code_size += code[RK_CODE_PTX].size;
     }
     for (uint32_t i = 0; i < RK_MIN(capacity, object->export_count); i++) {
         const rk_export *item = &object->exports[i];

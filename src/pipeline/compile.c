@@ -9,7 +9,7 @@
 enum { MAX_SOURCE_SIZE = 64 << 20 };
 
 /* The library's own frames between one shader and the next. */
-static const uint32_t call_overheads[RK_BACK_ENDS] = {320, 448};
+static const uint32_t call_overheads[RK_BACK_ENDS] = {320, RK_CUDA_CALL_OVERHEAD};
 
 static rk_status read_source(rk_compilation *job, const char **out)
 {

@@ -9,6 +9,7 @@ typedef struct rk_declaration {
     uint32_t numbers[4];
     const char *texts[1 + RK_ROLES]; /* never NULL */
     uint32_t frame_sizes[RK_BACK_ENDS];
+    rk_call_sites sites;
 } rk_declaration;
 
 typedef struct rk_compilation {
@@ -56,5 +57,13 @@ void rk_count_frame(rk_compilation *job, rk_back_end back_end, const char *funct
 
 rk_status rk_compile_for_cpu(rk_compilation *job);
 rk_status rk_compile_for_cuda(rk_compilation *job);
+
+/* For fuse.c. The first makes only the intermediate form, of a job that has its source. A tool stays loaded,
+ * since loading takes longer than compiling. */
+rk_status rk_compile_for_fusing(rk_compilation *job);
+rk_status rk_open_tool(const char *name, void **out);
+rk_status rk_find_in_tool(void *library, const char *name, void *member);
+rk_status rk_fetch_from_tool(rk_arena *arena, void *handle, int (*measure)(void *, size_t *),
+                             int (*get)(void *, char *), rk_buffer *out);
 
 #endif

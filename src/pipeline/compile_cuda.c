@@ -1,5 +1,5 @@
-/* Runs NVRTC, which needs no GPU, twice: for PTX that any supported GPU can compile, and for the machine code
- * of one. Both are relocatable, and are linked to the library's traversal as they load. */
+/* Runs NVRTC, which needs no GPU, three times: for PTX that any supported GPU can compile; for machine code,
+ * only to learn its frames; and for the intermediate form that fuse.c takes. */
 #include "pipeline/compile.h"
 
 #include "lifecycle/kernels.h"
@@ -17,8 +17,8 @@
     X(nvrtcGetProgramLog, void *program, char *log) \
     X(nvrtcGetPTXSize, void *program, size_t *size) \
     X(nvrtcGetPTX, void *program, char *ptx) \
-    X(nvrtcGetCUBINSize, void *program, size_t *size) \
-    X(nvrtcGetCUBIN, void *program, char *cubin)
+    X(nvrtcGetLTOIRSize, void *program, size_t *size) \
+    X(nvrtcGetLTOIR, void *program, char *code)
 
 typedef struct {
     rk_compilation *job;
@@ -46,17 +46,38 @@ static const char standard_definitions[] =
     "#define INT32_MAX 0x7FFFFFFF\n#define UINT32_MAX 0xFFFFFFFFu\n#define UINT64_C(n) n##ul\n"
     "#endif\n";
 
-/* It stays loaded, since loading takes longer than compiling. */
+rk_status rk_open_tool(const char *name, void **out)
+{
+    *out = dlopen(name, RTLD_NOW | RTLD_LOCAL);
+    if (!*out)
+        return RK_FAIL(RK_UNSUPPORTED, "compiling for the GPU needs NVRTC and nvJitLink 13: %s", dlerror());
+    return RK_OK;
+}
+
+rk_status rk_find_in_tool(void *library, const char *name, void *member)
+{
+    void *function = dlsym(library, name);
+    memcpy(member, (void *)&function, sizeof function);
+    return function ? RK_OK : RK_FAIL(RK_UNSUPPORTED, "NVIDIA's compiler lacks %s", name);
+}
+
+rk_status rk_fetch_from_tool(rk_arena *arena, void *handle, int (*measure)(void *, size_t *),
+                             int (*get)(void *, char *), rk_buffer *out)
+{
+    size_t size = 0;
+    int failed = measure(handle, &size);
+    *out = (rk_buffer){rk_arena_take(arena, size), size};
+    RK_TAKEN(out->data);
+    if (failed || (size && get(handle, out->data)))
+        return RK_FAIL(RK_COMPILE_ERROR, "NVIDIA's compiler gave no result");
+    return RK_OK;
+}
+
 static rk_status open_nvrtc(nvrtc *tool)
 {
-    const char *name = tool->job->options->nvrtc ? tool->job->options->nvrtc : "libnvrtc.so.13";
-    void *library = dlopen(name, RTLD_NOW | RTLD_LOCAL), *function;
-    if (!library)
-        return RK_FAIL(RK_UNSUPPORTED, "shaders for the GPU need NVRTC: %s", dlerror());
-#define FIND(member, ...) \
-    if (!(function = dlsym(library, #member))) \
-        return RK_FAIL(RK_UNSUPPORTED, "%s lacks %s", name, #member); \
-    memcpy((void *)&tool->member, (void *)&function, sizeof function);
+    void *library;
+    RK_TRY(rk_open_tool(tool->job->options->nvrtc ? tool->job->options->nvrtc : "libnvrtc.so.13", &library));
+#define FIND(member, ...) RK_TRY(rk_find_in_tool(library, #member, (void *)&tool->member));
     NVRTC_FUNCTIONS(FIND)
 #undef FIND
     return RK_OK;
@@ -100,33 +121,28 @@ static rk_status create_program(nvrtc *tool)
 static rk_status fetch(nvrtc *tool, int (*measure)(void *, size_t *), int (*get)(void *, char *),
                        rk_buffer *out)
 {
-    size_t size = 0;
-    int failed = measure(tool->program, &size);
-    *out = (rk_buffer){rk_arena_take(tool->job->scratch, size), size};
-    RK_TAKEN(out->data);
-    if (failed || get(tool->program, out->data))
-        return RK_FAIL(RK_COMPILE_ERROR, "NVRTC gave no result for %s", tool->job->path);
-    return RK_OK;
+    return rk_fetch_from_tool(tool->job->scratch, tool->program, measure, get, out);
 }
 
-/* Returns the log, after a failure to compile too. */
-static rk_status run(nvrtc *tool, const char *architecture, bool *failed, char **log)
+/* `purpose` is up to three options, then NULL. Reports the messages only of a failure. */
+static rk_status run(nvrtc *tool, const char *const *purpose, char **log)
 {
     rk_compilation *job = tool->job;
     const char *beside = rk_arena_format(job->scratch, "-I%s", job->directory);
-    const char *registers = rk_arena_format(job->scratch, "--maxrregcount=%d", RK_CUDA_SHADER_REGISTERS);
-    RK_TAKEN(architecture && beside && registers);
-    const char *const fixed[] = {
-        architecture,         "-std=c++20", "-default-device",  "-rdc=true", "--fmad=false",
-        "--ptxas-options=-v", registers,    "--diag-error=940", beside,      NULL};
+    RK_TAKEN(beside);
+    /* Message 940 is for a missing return. */
+    const char *fixed[10] = {"-std=c++20",   "-default-device",  "-rdc=true",
+                             "--fmad=false", "--diag-error=940", beside};
+    for (size_t i = 0; purpose[i]; i++)
+        fixed[6 + i] = purpose[i];
     rk_words words;
     rk_buffer text;
     RK_TRY(rk_compiler_words(job, fixed, &words));
     RK_TRY(create_program(tool));
-    *failed = tool->nvrtcCompileProgram(tool->program, (int)words.count, words.words) != 0;
+    bool failed = tool->nvrtcCompileProgram(tool->program, (int)words.count, words.words) != 0;
     RK_TRY(fetch(tool, tool->nvrtcGetProgramLogSize, tool->nvrtcGetProgramLog, &text));
     *log = text.data;
-    return RK_OK;
+    return failed ? rk_report_messages(job, *log, true) : RK_OK;
 }
 
 /* Without a GPU nothing is linked, so this finds what the linker would: a mangled name that is left open. */
@@ -142,16 +158,60 @@ static rk_status check_definitions(const rk_compilation *job, const char *ptx)
     return RK_OK;
 }
 
+static bool mentions(const char *body, size_t length, const char *word)
+{
+    return memmem(body, length, word, strlen(word));
+}
+
+static void add_sites(rk_call_sites *sites, const char *body, size_t length)
+{
+    sites->traces |= mentions(body, length, "rk_service_trace");
+    sites->calls |= mentions(body, length, "rk_service_call");
+}
+
+/* A function's body lies between braces at the starts of lines. Returns its length, or 0 after the last. */
+static size_t next_body(const char **at)
+{
+    *at = strstr(*at, "\n{\n");
+    const char *end = *at ? strstr(*at, "\n}\n") : NULL;
+    return end ? (size_t)(end - *at) : 0;
+}
+
+/* A shader that has a mangled name in it may call a helper, and so gets the sites of them all. */
+static rk_status find_call_sites(rk_compilation *job, const char *ptx)
+{
+    rk_call_sites of_helpers = {0};
+    size_t length;
+    for (const char *header = ptx, *body = ptx; (length = next_body(&body)); header = body += length) {
+        const char *name = memrchr(header, '(', (size_t)(body - header));
+        while (name && name > header && name[-1] != ' ')
+            name--;
+        if (!name || strncmp(name, "rk_main_", strlen("rk_main_")) != 0)
+            add_sites(&of_helpers, body, length);
+    }
+    for (uint32_t i = 0; i < job->declaration_count; i++) {
+        rk_declaration *shader = &job->declarations[i];
+        const char *body = rk_arena_format(job->scratch, " rk_main_%s(", shader->texts[0]);
+        RK_TAKEN(body);
+        if (shader->kind > RK_EXPORT_INTERSECTION || !(body = strstr(ptx, body)) ||
+            !(length = next_body(&body)))
+            continue;
+        shader->sites = mentions(body, length, "_ZN") ? of_helpers : shader->sites;
+        add_sites(&shader->sites, body, length);
+    }
+    return RK_OK;
+}
+
 static rk_status make_ptx(nvrtc *tool)
 {
     rk_buffer *code = &tool->job->library.code[RK_CODE_PTX];
-    bool failed;
     char *log;
-    RK_TRY(run(tool, "-arch=compute_75", &failed, &log));
-    RK_TRY(rk_report_messages(tool->job, log, failed));
+    RK_TRY(run(tool, (const char *[]){"-arch=compute_75", NULL}, &log));
+    RK_TRY(rk_report_messages(tool->job, log, false));
     RK_TRY(fetch(tool, tool->nvrtcGetPTXSize, tool->nvrtcGetPTX, code));
     RK_TRY(check_definitions(tool->job, code->data));
-    return rk_take_declarations(tool->job, *code);
+    RK_TRY(rk_take_declarations(tool->job, *code));
+    return find_call_sites(tool->job, code->data);
 }
 
 /* The log has "Function properties for NAME", and on the next line "N bytes stack frame". */
@@ -166,16 +226,24 @@ static void count_frames(rk_compilation *job, char *log)
     }
 }
 
-static rk_status make_cubin(nvrtc *tool)
+static rk_status measure_frames(nvrtc *tool)
 {
     rk_compilation *job = tool->job;
-    bool failed;
+    const char *architecture = rk_arena_format(job->scratch, "-arch=sm_%u", job->cuda_architecture);
+    const char *registers = rk_arena_format(job->scratch, "--maxrregcount=%d", RK_CUDA_SHADER_REGISTERS);
+    RK_TAKEN(architecture && registers);
     char *log;
-    RK_TRY(run(tool, rk_arena_format(job->scratch, "-arch=sm_%u", job->cuda_architecture), &failed, &log));
-    if (failed)
-        return rk_report_messages(job, log, true);
+    RK_TRY(run(tool, (const char *[]){architecture, registers, "--ptxas-options=-v", NULL}, &log));
     count_frames(job, log);
-    return fetch(tool, tool->nvrtcGetCUBINSize, tool->nvrtcGetCUBIN, &job->library.code[RK_CODE_CUBIN]);
+    return RK_OK;
+}
+
+static rk_status make_intermediate(nvrtc *tool)
+{
+    char *log;
+    RK_TRY(run(tool, (const char *[]){"-arch=compute_75", "-dlto", "-DRK_FUSED", NULL}, &log));
+    return fetch(tool, tool->nvrtcGetLTOIRSize, tool->nvrtcGetLTOIR,
+                 &tool->job->library.code[RK_CODE_INTERMEDIATE]);
 }
 
 static rk_status with_program(nvrtc *tool, rk_status (*step)(nvrtc *))
@@ -192,5 +260,13 @@ rk_status rk_compile_for_cuda(rk_compilation *job)
     nvrtc tool = {.job = job};
     RK_TRY(open_nvrtc(&tool));
     RK_TRY(with_program(&tool, make_ptx));
-    return with_program(&tool, make_cubin);
+    RK_TRY(with_program(&tool, measure_frames));
+    return with_program(&tool, make_intermediate);
+}
+
+rk_status rk_compile_for_fusing(rk_compilation *job)
+{
+    nvrtc tool = {.job = job};
+    RK_TRY(open_nvrtc(&tool));
+    return with_program(&tool, make_intermediate);
 }

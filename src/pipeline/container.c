@@ -2,7 +2,7 @@
 
 #include "lifecycle/kernels.h"
 
-_Static_assert(sizeof(rk_container_header) == 1112 && sizeof(rk_export) == 208, "");
+_Static_assert(sizeof(rk_container_header) == 1128 && sizeof(rk_export) == 208, "");
 
 uint32_t rk_this_processor(void)
 {
@@ -30,9 +30,9 @@ static uint64_t code_start(uint64_t export_count, uint64_t library_count)
 
 uint64_t rk_container_size(const rk_state_object *object)
 {
-    uint64_t size = code_start(object->export_count, object->library_count);
+    uint64_t size = code_start(object->export_count, object->library_count) + object->fused.size;
     for (uint32_t i = 0; i < object->library_count; i++)
-        for (int form = 0; form < RK_CODE_FORMS; form++)
+        for (int form = 0; form < RK_STORED_FORMS; form++)
             size += object->libraries[i].code[form].size;
     return size;
 }
@@ -60,20 +60,25 @@ void rk_write_container(const rk_state_object *object, void *data)
         .library_count = object->library_count,
         .stack_sizes = {object->stack_sizes[RK_ON_CPU], object->stack_sizes[RK_ON_CUDA]},
         .shader_config = object->shader_config,
-        .pipeline_config = object->pipeline_config};
+        .pipeline_config = object->pipeline_config,
+        .fused_size = (uint32_t)object->fused.size,
+        .fused_version = object->fused_version,
+        .fused_frame_size = object->fused_frame_size,
+        .fused_recursion = object->fused_recursion};
     memcpy(header.root_signature, object->root_signature, sizeof header.root_signature);
     char *at = put(data, &header, sizeof header);
     at = put(at, object->exports, object->export_count * sizeof(rk_export));
     char *code_at = at + object->library_count * sizeof(rk_code_sizes);
     for (uint32_t i = 0; i < object->library_count; i++) {
         rk_code_sizes sizes;
-        for (int form = 0; form < RK_CODE_FORMS; form++) {
+        for (int form = 0; form < RK_STORED_FORMS; form++) {
             rk_buffer code = object->libraries[i].code[form];
             sizes.of[form] = (uint32_t)code.size;
             code_at = put(code_at, code.data, code.size);
         }
         at = put(at, &sizes, sizeof sizes);
     }
+    put(code_at, object->fused.data, object->fused.size);
     header.checksum = rk_container_checksum(object->arena.ctx, data, header.size);
     put(data, &header, sizeof header);
 }
@@ -106,6 +111,8 @@ static bool header_is_sound(const rk_container_header *header)
            header->shader_config.max_attribute_size <= RK_MAX_ATTRIBUTE_SIZE &&
            header->pipeline_config.max_depth <= RK_MAX_TRACE_DEPTH &&
            !(header->pipeline_config.flags & ~skips) && !header->reserved &&
+           !header->fused_size == !header->cuda_architecture &&
+           header->fused_frame_size <= RK_MAX_STACK_SIZE &&
            !header->root_signature[RK_SIGNATURE_TEXT_SIZE - 1];
 }
 
@@ -158,7 +165,7 @@ static rk_status read_exports(rk_state_object *object, const char *data)
     return status == RK_LINK_ERROR ? RK_CORRUPT : status;
 }
 
-static rk_status read_libraries(rk_state_object *object, const char *data, uint32_t size)
+static rk_status read_code(rk_state_object *object, const char *data, uint32_t size)
 {
     uint64_t sizes_at = code_start(object->export_count, 0);
     uint64_t at = code_start(object->export_count, object->library_count);
@@ -167,7 +174,7 @@ static rk_status read_libraries(rk_state_object *object, const char *data, uint3
     for (uint32_t i = 0; i < object->library_count; i++) {
         rk_code_sizes sizes;
         memcpy(&sizes, data + sizes_at + i * sizeof sizes, sizeof sizes);
-        for (int form = 0; form < RK_CODE_FORMS; form++) {
+        for (int form = 0; form < RK_STORED_FORMS; form++) {
             if (sizes.of[form] > size - at || !sizes.of[form] != !rk_has_code(object, form))
                 return RK_FAIL(RK_CORRUPT, "the code of the pipeline's library %u has a size that cannot be",
                                i);
@@ -177,7 +184,10 @@ static rk_status read_libraries(rk_state_object *object, const char *data, uint3
             at += sizes.of[form];
         }
     }
-    return at == size ? RK_OK : RK_FAIL(RK_CORRUPT, "the pipeline's code does not fill it");
+    if (at + object->fused.size != size)
+        return RK_FAIL(RK_CORRUPT, "the pipeline's code does not fill it");
+    RK_TAKEN(object->fused.data = rk_arena_copy(&object->arena, data + at, object->fused.size));
+    return RK_OK;
 }
 
 rk_status rk_read_container(rk_state_object *object, const void *data, uint32_t size)
@@ -191,7 +201,11 @@ rk_status rk_read_container(rk_state_object *object, const void *data, uint32_t 
     object->library_count = header.library_count;
     object->shader_config = header.shader_config;
     object->pipeline_config = header.pipeline_config;
+    object->fused.size = header.fused_size;
+    object->fused_recursion = header.fused_recursion;
+    object->fused_version = header.fused_version;
+    object->fused_frame_size = header.fused_frame_size;
     memcpy(object->stack_sizes, header.stack_sizes, sizeof object->stack_sizes);
     RK_TRY(read_exports(object, data));
-    return read_libraries(object, data, header.size);
+    return read_code(object, data, header.size);
 }

@@ -1,6 +1,7 @@
 /* A serialized pipeline, as docs/pipelines.md specifies it:
  *
- *   rk_container_header | rk_export for each export | rk_code_sizes for each library | each library's code
+ *   rk_container_header | rk_export for each export | rk_code_sizes for each library | their code |
+ *   the fused kernel
  */
 #ifndef RK_PIPELINE_CONTAINER_H
 #define RK_PIPELINE_CONTAINER_H
@@ -22,12 +23,12 @@ typedef struct rk_container_header {
     uint32_t stack_sizes[RK_BACK_ENDS];
     rk_shader_config shader_config;
     rk_pipeline_config pipeline_config;
-    uint32_t reserved;
+    uint32_t fused_size, fused_version, fused_frame_size, fused_recursion, reserved;
     char root_signature[RK_SIGNATURE_TEXT_SIZE];
 } rk_container_header;
 
 typedef struct rk_code_sizes {
-    uint32_t of[RK_CODE_FORMS];
+    uint32_t of[RK_STORED_FORMS];
 } rk_code_sizes;
 
 uint64_t rk_container_size(const rk_state_object *object);

@@ -18,6 +18,13 @@ RK_INLINE const rk_dispatch *dispatch_of(const rk_shader *self)
     return &worker_of(self)->dispatch;
 }
 
+#define INVOKE(stage, entry, self) invoke(entry, self)
+
+RK_INLINE uint32_t invoke(rk_shader_entry entry, const rk_shader *self)
+{
+    return entry ? entry(self) : RK_ACCEPT;
+}
+
 __attribute__((cold, noinline)) static void fail(const rk_shader *self, uint32_t kind, uint32_t value)
 {
     const uint32_t *index = self->launch->index;
@@ -101,8 +108,7 @@ static void fiber_main(void *argument)
     rk_worker *worker = argument;
     rk_shader_entry generate = prepare_ray_generation(&worker->launch, &worker->generator);
     for (;;) {
-        if (generate)
-            generate(&worker->generator);
+        invoke(generate, &worker->generator);
         if (!can_start(worker))
             break;
         take_invocation(worker);

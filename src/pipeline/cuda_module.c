@@ -1,4 +1,5 @@
-/* Has the driver link a pipeline's shaders to the library's runtime, and launches the result. */
+/* Loads a pipeline's fused kernel, or else has the driver link its PTX to the library's runtime; and launches
+ * it. */
 #include "cuda/memory.h"
 #include "pipeline/cuda.h"
 #include "pipeline/cuda_launch.h"
@@ -13,40 +14,32 @@ enum {
 /* The runtime's fat binary, then NULL. The build generates this. */
 extern const void *const rk_pipeline_images[];
 
-typedef struct {
-    uint32_t magic;
-    uint16_t version, header_size;
-    uint64_t body_size;
-} fat_binary_header;
-
 uint32_t rk_cuda_architecture(const rk_context *ctx)
 {
     return ctx->cuda->architecture;
 }
 
-static int add_inputs(rk_cuda *cuda, const rk_state_object *object, int form, void *linker)
+static int add_inputs(rk_cuda *cuda, const rk_state_object *object, void *linker)
 {
-    const fat_binary_header *runtime = rk_pipeline_images[0];
-    int result =
-        cuda->driver.cuLinkAddData_v2(linker, RK_CU_INPUT_FAT_BINARY, runtime,
-                                      runtime->header_size + runtime->body_size, "runtime", 0, NULL, NULL);
+    const void *runtime = rk_pipeline_images[0];
+    int result = cuda->driver.cuLinkAddData_v2(linker, RK_CU_INPUT_FAT_BINARY, runtime,
+                                               rk_fat_binary_size(runtime), "runtime", 0, NULL, NULL);
     for (uint32_t i = 0; i < object->library_count && !result; i++) {
-        rk_buffer code = object->libraries[i].code[form];
-        result =
-            cuda->driver.cuLinkAddData_v2(linker, form == RK_CODE_PTX ? RK_CU_INPUT_PTX : RK_CU_INPUT_CUBIN,
-                                          code.data, code.size, "shaders", 0, NULL, NULL);
+        rk_buffer code = object->libraries[i].code[RK_CODE_PTX];
+        result = cuda->driver.cuLinkAddData_v2(linker, RK_CU_INPUT_PTX, code.data, code.size, "shaders", 0,
+                                               NULL, NULL);
     }
     return result;
 }
 
-static rk_status link_module(rk_cuda *cuda, rk_state_object *object, int form)
+static rk_status link_module(rk_cuda *cuda, rk_state_object *object)
 {
     char log[LOG_SIZE] = "";
     int options[] = {RK_CU_JIT_ERROR_LOG, RK_CU_JIT_ERROR_LOG_SIZE, RK_CU_JIT_MAX_REGISTERS};
     void *values[] = {log, (void *)(sizeof log - 1), (void *)RK_CUDA_SHADER_REGISTERS}, *linker, *image;
     size_t size;
     RK_TRY(RK_CU(cuda, cuLinkCreate_v2, RK_COUNT_OF(options), options, values, &linker));
-    int result = add_inputs(cuda, object, form, linker);
+    int result = add_inputs(cuda, object, linker);
     result = result ? result : cuda->driver.cuLinkComplete(linker, &image, &size);
     rk_status status = result ? rk_driver_status(&cuda->driver, result, "linking")
                               : RK_CU(cuda, cuModuleLoadData, &object->module, image);
@@ -61,15 +54,20 @@ static rk_status link_module(rk_cuda *cuda, rk_state_object *object, int form)
 static rk_status load_module(rk_cuda *cuda, rk_state_object *object)
 {
     uint32_t wanted = object->cuda_architecture;
-    bool suits = wanted / 10 == cuda->architecture / 10 && wanted <= cuda->architecture;
-    if (!suits || link_module(cuda, object, RK_CODE_CUBIN) != RK_OK)
-        RK_TRY(link_module(cuda, object, RK_CODE_PTX));
+    object->runs_fused = object->fused_version == RK_FUSED_VERSION &&
+                         wanted / 10 == cuda->architecture / 10 && wanted <= cuda->architecture &&
+                         !cuda->driver.cuModuleLoadData(&object->module, object->fused.data);
+    if (!object->runs_fused)
+        RK_TRY(link_module(cuda, object));
     return RK_CU(cuda, cuModuleGetFunction, &object->kernel, object->module, "rk_dispatch_kernel");
 }
 
 static rk_status fetch_entry(rk_cuda *cuda, const rk_state_object *object, const rk_export *shader,
                              rk_shader_entry *out)
 {
+    *out = (rk_shader_entry)(shader - object->exports + 1);
+    if (object->runs_fused)
+        return RK_OK;
     char symbol[RK_ENTRY_SYMBOL_SIZE];
     void *variable;
     size_t size;
@@ -112,6 +110,18 @@ void rk_cuda_unload(rk_state_object *object)
     rk_cuda_give_back(cuda, object->device_groups);
     cuda->driver.cuModuleUnload(object->module);
     rk_cuda_leave(cuda, RK_OK);
+}
+
+/* Fusing merges frames, so each level of recursion may have the largest. Without any, the driver knows. */
+static size_t physical_stack_size(const rk_state_object *pipeline, size_t stack_size)
+{
+    if (!pipeline->runs_fused)
+        return stack_size + SPARE_STACK;
+    /* Three are for the kernel, a search, and an any-hit or intersection shader. */
+    size_t levels = 3 + pipeline->pipeline_config.max_depth;
+    if (pipeline->fused_recursion & RK_RECURSES_BY_CALLS)
+        levels += stack_size / RK_CUDA_CALL_OVERHEAD;
+    return pipeline->fused_recursion ? levels * pipeline->fused_frame_size + SPARE_STACK / 2 : 0;
 }
 
 /* The driver cannot see how deep calls through pointers go. The limit is the whole CUDA context's, so it is
@@ -169,7 +179,7 @@ static rk_status run(rk_cuda *cuda, const rk_state_object *pipeline, const rk_di
     rk_dispatch_launch launch = {*dispatch, rk_tiling_of(dispatch->size, RK_DISPATCH_BLOCK), NULL};
     launch.dispatch.groups = pipeline->device_groups;
     RK_TRY(rk_cuda_wait(cuda));
-    RK_TRY(reserve_stack(cuda, dispatch->stack_size + SPARE_STACK));
+    RK_TRY(reserve_stack(cuda, physical_stack_size(pipeline, dispatch->stack_size)));
     RK_TRY(stage(cuda, &launch));
     RK_TRY(RK_CU(cuda, cuLaunchKernel, pipeline->kernel, launch.tiling.count, 1, 1, RK_DISPATCH_BLOCK, 1, 1,
                  0, cuda->stream, (void *[]){&launch}, NULL));

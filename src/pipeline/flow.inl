@@ -2,6 +2,7 @@
  * first defines FLOW, which starts a function, and
  *
  *     const rk_dispatch *dispatch_of(const rk_shader *self);
+ *     uint32_t INVOKE(stage, rk_shader_entry entry, const rk_shader *self);   RK_ACCEPT without an entry
  *     void fail(const rk_shader *self, uint32_t kind, uint32_t value);   which ends the invocation
  */
 
@@ -93,14 +94,6 @@ FLOW rk_shader_entry prepare_shader(const rk_shader *caller, shader_record recor
     return shader->entry;
 }
 
-/* Without such a shader the answer is RK_ACCEPT. */
-FLOW uint32_t run_shader(const rk_shader *caller, shader_record record, uint32_t role, rk_shader *callee,
-                         uint32_t payload_size)
-{
-    rk_shader_entry entry = prepare_shader(caller, record, role, callee, payload_size);
-    return entry ? entry(callee) : (uint32_t)RK_ACCEPT;
-}
-
 FLOW rk_shader shader_for_ray(uint32_t stage, const rk_trace_request *request, const hit_state *hit)
 {
     rk_shader shader = {NULL,           NULL, request->payload, request, hit ? &hit->shown : NULL, 0,
@@ -120,8 +113,10 @@ FLOW void run_callable(const rk_shader *self, uint32_t index, void *parameter, u
 {
     require(self, self->stage <= RK_EXPORT_CLOSEST_HIT, RK_MISUSE_MAY_NOT_CALL, self->stage);
     rk_shader callee = {NULL, NULL, parameter, NULL, NULL, 0, RK_EXPORT_CALLABLE, 0};
-    run_shader(self, select_record(self, RK_TABLE_CALLABLES, index, RK_EXPORT_CALLABLE), RK_ROLE_MAIN,
-               &callee, size);
+    rk_shader_entry entry =
+        prepare_shader(self, select_record(self, RK_TABLE_CALLABLES, index, RK_EXPORT_CALLABLE), RK_ROLE_MAIN,
+                       &callee, size);
+    INVOKE(CALLABLE, entry, &callee);
 }
 
 FLOW void check_flags_and_root(const rk_shader *self, uint32_t flags, const rk_accel *root)
@@ -140,7 +135,8 @@ FLOW void check_flags_and_root(const rk_shader *self, uint32_t flags, const rk_a
 /* The flags that the search follows (PSO-3). */
 FLOW uint32_t search_flags(const rk_shader *self, const rk_trace_request *request)
 {
-    return (request->flags & ~(uint32_t)RK_RAY_RELATIVE) | dispatch_of(self)->pipeline_config.flags;
+    const uint32_t skips = RK_RAY_SKIP_TRIANGLES | RK_RAY_SKIP_PROCEDURAL; /* so a compiler knows the rest */
+    return (request->flags & ~(uint32_t)RK_RAY_RELATIVE) | (dispatch_of(self)->pipeline_config.flags & skips);
 }
 
 /* The back end also checks the flags, the root and the ray. */
@@ -195,8 +191,10 @@ FLOW uint32_t judge_triangle(const rk_shader *caller, const rk_trace_request *re
     hit_state candidate;
     set_hit(&candidate, &place, raw, front ? RK_HIT_FRONT : RK_HIT_BACK);
     rk_shader callee = shader_for_ray(RK_EXPORT_ANY_HIT, request, &candidate);
-    return run_shader(caller, select_hit_group(caller, request, &place, candidate.shown.geometry),
-                      RK_ROLE_ANY_HIT, &callee, request->payload_size);
+    rk_shader_entry entry =
+        prepare_shader(caller, select_hit_group(caller, request, &place, candidate.shown.geometry),
+                       RK_ROLE_ANY_HIT, &callee, request->payload_size);
+    return INVOKE(ANY_HIT, entry, &callee);
 }
 
 /* `raw.t` is the best so far, or tmax. Returns OUTCOME_ bits, and writes *best if a hit was committed. */
@@ -211,7 +209,8 @@ FLOW uint32_t search_box(const rk_shader *caller, const rk_trace_request *reques
     call.best = best;
     call.outcome = 0;
     call.opaque = rk_is_opaque(request->flags, &place, call.box.shown.geometry);
-    run_shader(caller, call.record, RK_ROLE_INTERSECTION, &call.shader, 0);
+    rk_shader_entry entry = prepare_shader(caller, call.record, RK_ROLE_INTERSECTION, &call.shader, 0);
+    INVOKE(INTERSECTION, entry, &call.shader);
     return call.outcome;
 }
 
@@ -236,9 +235,10 @@ FLOW uint32_t report_hit(const rk_shader *self, float t, uint32_t kind, const vo
     if (size)
         memcpy(candidate.shown.attributes, attributes, size);
     rk_shader callee = shader_for_ray(RK_EXPORT_ANY_HIT, request, &candidate);
-    uint32_t verdict = RK_ACCEPT;
-    if (!call->opaque)
-        verdict = run_shader(self, call->record, RK_ROLE_ANY_HIT, &callee, request->payload_size);
+    rk_shader_entry entry =
+        call->opaque ? NULL
+                     : prepare_shader(self, call->record, RK_ROLE_ANY_HIT, &callee, request->payload_size);
+    uint32_t verdict = INVOKE(ANY_HIT, entry, &callee);
     if (verdict == RK_IGNORE)
         return RK_IGNORE;
     *call->best = candidate;
@@ -253,22 +253,25 @@ FLOW uint32_t report_hit(const rk_shader *self, float t, uint32_t kind, const vo
 FLOW void conclude_trace(const rk_shader *caller, const rk_trace_request *request, rk_raw_hit raw,
                          const hit_state *procedural)
 {
-    bool missed = raw.instance == RK_NONE;
-    if (!missed && request->flags & RK_RAY_SKIP_CLOSEST_HIT)
+    if (raw.instance == RK_NONE) {
+        rk_shader miss = shader_for_ray(RK_EXPORT_MISS, request, NULL);
+        rk_shader_entry entry = prepare_shader(
+            caller, select_record(caller, RK_TABLE_MISS, request->miss_index & 0xFFFF, RK_EXPORT_MISS),
+            RK_ROLE_MAIN, &miss, request->payload_size);
+        INVOKE(MISS, entry, &miss);
+        return;
+    }
+    if (request->flags & RK_RAY_SKIP_CLOSEST_HIT)
         return;
     hit_state hit;
-    shader_record record;
-    if (missed) {
-        record = select_record(caller, RK_TABLE_MISS, request->miss_index & 0xFFFF, RK_EXPORT_MISS);
-    } else {
-        rk_place place = rk_place_of(request->root, procedural ? procedural->shown.instance : raw.instance);
-        if (procedural)
-            hit = *procedural;
-        else
-            set_hit(&hit, &place, raw, UNKNOWN_HIT_KIND);
-        record = select_hit_group(caller, request, &place, hit.shown.geometry);
-    }
-    rk_shader callee =
-        shader_for_ray(missed ? RK_EXPORT_MISS : RK_EXPORT_CLOSEST_HIT, request, missed ? NULL : &hit);
-    run_shader(caller, record, RK_ROLE_MAIN, &callee, request->payload_size);
+    rk_place place = rk_place_of(request->root, procedural ? procedural->shown.instance : raw.instance);
+    if (procedural)
+        hit = *procedural;
+    else
+        set_hit(&hit, &place, raw, UNKNOWN_HIT_KIND);
+    rk_shader closest_hit = shader_for_ray(RK_EXPORT_CLOSEST_HIT, request, &hit);
+    rk_shader_entry entry =
+        prepare_shader(caller, select_hit_group(caller, request, &place, hit.shown.geometry), RK_ROLE_MAIN,
+                       &closest_hit, request->payload_size);
+    INVOKE(CLOSEST_HIT, entry, &closest_hit);
 }

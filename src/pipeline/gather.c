@@ -41,6 +41,7 @@ static rk_status add_shader(rk_state_object *object, const rk_declaration *decla
     linkage->globals_size = declared->numbers[0];
     linkage->locals_size = declared->numbers[1];
     shader->payload_size = declared->numbers[2];
+    linkage->sites = declared->sites;
     linkage->attributes_size = declared->numbers[3];
     memcpy(shader->frame_sizes, declared->frame_sizes, sizeof shader->frame_sizes);
     return RK_OK;

@@ -9,7 +9,10 @@ rk_status rk_link(rk_state_object *object, const rk_state_object_desc *desc);
 rk_status rk_link_addition(rk_state_object *object, const rk_state_object *base,
                            const rk_state_object_desc *desc);
 
-/* Their steps. */
+/* Gives a linked pipeline its fused kernel. */
+rk_status rk_fuse(rk_state_object *object, const rk_compile_options *options);
+
+/* The steps of linking. */
 
 /* Compiles libraries, and adds the exports and associations of one subobject. */
 rk_status rk_gather_subobject(rk_state_object *object, const rk_subobject *subobject,

@@ -8,7 +8,19 @@
 
 typedef enum rk_back_end { RK_ON_CPU, RK_ON_CUDA, RK_BACK_ENDS } rk_back_end;
 
-enum { RK_CODE_ELF, RK_CODE_CUBIN, RK_CODE_PTX, RK_CODE_FORMS };
+enum { RK_CUDA_CALL_OVERHEAD = 448 }; /* the least frame on a GPU */
+
+/* What a fused kernel's shaders do that can lead back to them. */
+enum { RK_RECURSES_BY_TRACES = 1, RK_RECURSES_BY_CALLS = 2 };
+
+/* The last is for fusing, and is not serialized. */
+enum {
+    RK_CODE_ELF,
+    RK_CODE_PTX,
+    RK_CODE_INTERMEDIATE,
+    RK_CODE_FORMS,
+    RK_STORED_FORMS = RK_CODE_INTERMEDIATE
+};
 
 /* The code of one source file. */
 typedef struct rk_library {
@@ -70,11 +82,17 @@ typedef struct rk_association {
     bool open;        /* it names what a collection lacks, and so passes to the pipeline */
 } rk_association;
 
+/* What a shader's GPU code may do. */
+typedef struct rk_call_sites {
+    bool traces, calls;
+} rk_call_sites;
+
 /* What only linking needs to know of an export. */
 typedef struct rk_linkage {
     const char *member_names[RK_ROLES];                  /* those that are not yet resolved */
     uint32_t globals_size, locals_size, attributes_size; /* of a shader's own types */
-    bool hidden;                                         /* in a collection that allows no outside use */
+    rk_call_sites sites;
+    bool hidden; /* in a collection that allows no outside use */
     rk_tie ties[RK_TIE_KINDS];
 } rk_linkage;
 
@@ -97,11 +115,15 @@ struct rk_state_object {
     bool several_signatures;
     uint32_t stack_sizes[RK_BACK_ENDS];
 
+    rk_buffer fused; /* a cubin of the shaders and the runtime, for cuda_architecture */
+    uint32_t fused_version, fused_frame_size, fused_recursion; /* RK_FUSED_VERSION, and its largest frame */
+
     /* Once it is loaded. */
     rk_group *groups;
     uint32_t group_mask;
     bool has_any_hit;
     void *module, *kernel, *device_groups; /* on a GPU */
+    bool runs_fused;
 };
 
 RK_INLINE bool rk_has_back_end(const rk_state_object *object, rk_back_end back_end)

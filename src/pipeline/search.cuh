@@ -1,37 +1,32 @@
 /* One ray's search on the GPU. It follows flow.inl.
  *
  * The lanes of a warp that trace at the same time go through one loop together. Each turn tests the boxes of
- * a node or leaf, by the same instructions. Triangles wait until enough lanes have some, and meanwhile their
- * rays go on through nodes (Aila and Laine's speculative traversal, 2009). Only what that loop needs is in
- * registers. */
+ * a node or leaf, by the same instructions. Instances and triangles wait until enough lanes have some. Rays
+ * with triangles to test meanwhile go on through nodes (Aila and Laine's speculative traversal, 2009). */
 
-#ifndef TEST_SHARE
-#define TEST_SHARE 2
-#endif
-#ifndef SPECULATE
-#define SPECULATE 1
-#endif
+/* A costly step waits until this many twelfths of the busy lanes need it. With a sum of at most 12, lanes
+ * never all wait. */
+enum { TEST_QUORUM = 6, INSTANCE_QUORUM = 4 };
 
-/* In local memory. */
+typedef struct {
+    rk_raw_hit nearest;
+    bool is_procedural;
+} search_result;
+
+/* What changes seldom. */
 typedef struct {
     const rk_shader *self;
     const rk_trace_request *request;
-    uint32_t flags;
-    rk_ray world_ray, ray; /* the second is in the current tree's space */
-    rk_place place;
-    rk_raw_hit nearest;
-    bool is_procedural;
-    hit_state procedural;
+    hit_state *procedural;
+    uint32_t flags, instance;
+    search_result result;
 } search_state;
 
 enum {
     IN_TLAS = 1,
     NOT_ORDINARY = 2, /* see rk_ray_is_ordinary */
     NO_SUB_BOXES = 4,
-    IN_BOXES = 8,
-    HAS_RULES = 16, /* a crossing needs more thought than a comparison with the nearest */
-    FIRST_WILL_DO = 32,
-    TRAITS_OF_RAY = HAS_RULES | FIRST_WILL_DO
+    IN_BOXES = 8
 };
 
 /* In place of a reference, when an instance has been searched. It waits for queued pairs as a leaf does. */
@@ -48,15 +43,30 @@ typedef struct {
     uint32_t leaf_ref, pairs; /* sub-boxes that the ray has entered, whose triangles are yet to be tested */
 } search_lane;
 
-RK_DEVICE void enter_tree(search_state *state, search_lane *lane, rk_place place, const rk_ray *ray)
+RK_DEVICE bool has_any_hit(const search_state *state)
 {
-    const rk_accel *tree = lane->tree = rk_global(place.blas);
-    state->place = place;
-    state->ray = *ray;
+    return MAY_HAVE_STAGE(RK_EXPORT_ANY_HIT) && !(state->flags & RK_RAY_FORCE_OPAQUE) &&
+           dispatch_of(state->self)->has_any_hit;
+}
+
+/* Whether a crossing needs more thought than a comparison with the nearest so far. */
+RK_DEVICE bool has_rules(const search_state *state)
+{
+    const uint32_t culls = RK_RAY_CULL_BACK | RK_RAY_CULL_FRONT | RK_RAY_CULL_OPAQUE | RK_RAY_CULL_NON_OPAQUE;
+    return state->flags & culls || has_any_hit(state);
+}
+
+RK_DEVICE bool in_boxes(const search_state *state, const search_lane *lane)
+{
+    return !(state->flags & RK_RAY_SKIP_PROCEDURAL) && lane->traits & IN_BOXES;
+}
+
+RK_DEVICE void enter_tree(search_lane *lane, const rk_accel *tree, const rk_ray *ray)
+{
+    tree = lane->tree = rk_global(tree);
     lane->box_ray = rk_make_box_ray(ray->origin, ray->direction);
     lane->skew = tree->skew;
-    lane->traits &= TRAITS_OF_RAY;
-    lane->traits |= rk_ray_is_ordinary(ray->origin, ray->direction, tree->reach) ? 0 : NOT_ORDINARY;
+    lane->traits = rk_ray_is_ordinary(ray->origin, ray->direction, tree->reach) ? 0 : NOT_ORDINARY;
     if (tree->kind == RK_KIND_INSTANCES) {
         lane->traits |= IN_TLAS;
         return;
@@ -72,12 +82,12 @@ RK_DEVICE bool enter_instance(search_state *state, search_lane *lane, const rk_i
     const rk_accel *tlas = lane->tree;
     if (!(record->visible & state->request->mask))
         return false;
-    rk_place place = {rk_blas_of_entry(tlas, record->entry), record,
-                      (uint32_t)(record - rk_instance_records(tlas))};
-    rk_ray ray = rk_ray_into_instance(record, &state->world_ray);
-    if (rk_skips_blas(state->flags, rk_global(place.blas)) || !rk_line_is_valid(ray.origin, ray.direction))
+    const rk_accel *blas = rk_global(rk_blas_of_entry(tlas, record->entry));
+    rk_ray world_ray = ray_of_request(state->request), ray = rk_ray_into_instance(record, &world_ray);
+    if (rk_skips_blas(state->flags, blas) || !rk_line_is_valid(ray.origin, ray.direction))
         return false;
-    enter_tree(state, lane, place, &ray);
+    enter_tree(lane, blas, &ray);
+    state->instance = (uint32_t)(record - rk_instance_records(tlas));
     lane->depth_at_instance = lane->depth ? lane->depth : RK_NONE;
     lane->next = RK_ROOT_REF;
     return true;
@@ -99,10 +109,20 @@ template <bool INSTANCED> RK_DEVICE void advance(search_lane *lane, rk_walk_stac
         stack[lane->depth++] = siblings;
 }
 
+RK_DEVICE rk_ray ray_in_tree(const search_state *state, bool in_tlas)
+{
+    rk_ray ray = ray_of_request(state->request);
+    if (in_tlas)
+        return ray;
+    rk_place place = rk_place_of(state->request->root, state->instance);
+    return rk_ray_in_place(&place, &ray);
+}
+
 template <bool INSTANCED> RK_DEVICE void visit(search_state *state, search_lane *lane, rk_walk_stack stack)
 {
     if (INSTANCED && lane->next == LEAVE_INSTANCE) {
-        enter_tree(state, lane, {state->request->root, NULL, 0}, &state->world_ray);
+        rk_ray world_ray = ray_of_request(state->request);
+        enter_tree(lane, state->request->root, &world_ray);
         lane->depth_at_instance = RK_NONE;
         advance<false>(lane, stack, {0, 0});
     }
@@ -113,7 +133,8 @@ template <bool INSTANCED> RK_DEVICE void visit(search_state *state, search_lane 
         uint32_t grid_ref = lane->next - (is_leaf ? RK_REF_LEAF + sizeof(rk_box_grid) / 8 : 0), slots;
         const rk_box_grid *grid = &rk_node_at(lane->tree, grid_ref)->boxes;
         if (INSTANCED && RK_RARELY(lane->traits & NOT_ORDINARY))
-            slots = rk_test_grid_float64(grid, state->ray, lane->limit, lane->skew);
+            slots = rk_test_grid_float64(grid, ray_in_tree(state, lane->traits & IN_TLAS), lane->limit,
+                                         lane->skew);
         else
             slots = rk_test_grid<INSTANCED>(grid, &lane->box_ray, lane->tmin, lane->limit, lane->skew);
         if (is_leaf) {
@@ -128,59 +149,67 @@ template <bool INSTANCED> RK_DEVICE void visit(search_state *state, search_lane 
     advance<INSTANCED>(lane, stack, siblings);
 }
 
-/* Applies the ray's flags to a box or a crossing, and runs its shaders. Returns OUTCOME_ bits. */
-RK_DEVICE uint32_t judge(search_state *state, rk_raw_hit *hit, bool front_in_blas)
+/* These three return OUTCOME_ bits. Only a pipeline with such shaders calls the first two, and so needs its
+ * request and payload in memory. */
+RK_DEVICE_COLD uint32_t run_any_hit(const rk_shader *self, const rk_trace_request *request, rk_raw_hit hit,
+                                    bool front)
 {
-    const rk_place *place = &state->place;
-    bool is_box = place->blas->kind == RK_KIND_BOXES,
-         front = rk_faces_front(rk_place_flags(place), front_in_blas);
-    bool opaque = rk_is_opaque(state->flags, place, rk_geometry_of(place->blas, hit->primitive));
-    if (rk_culls_opacity(state->flags, opaque))
+    rk_place place = rk_place_of(request->root, hit.instance);
+    rk_ray ray = ray_of_request(request);
+    if (rk_leaf_at(place.blas, hit.geometry)->id_base & RK_LEAF_HAS_SPLITS &&
+        !rk_leaf_owns_crossing(place.blas, hit.geometry, hit.primitive, rk_ray_in_place(&place, &ray), hit.t))
         return 0;
-    if (is_box) {
-        hit->t = fminf(state->ray.tmax, state->nearest.t);
-        uint32_t outcome = search_box(state->self, state->request, *hit, &state->procedural);
-        hit->t = state->procedural.shown.t;
-        return outcome;
-    }
-    if (rk_culls_face(state->flags, rk_place_flags(place), front) ||
-        !rk_hit_precedes(state->request->root, hit, &state->nearest))
-        return 0;
-    if (opaque || !dispatch_of(state->self)->has_any_hit)
-        return OUTCOME_COMMITTED;
-    if (rk_leaf_at(place->blas, hit->geometry)->id_base & RK_LEAF_HAS_SPLITS &&
-        !rk_leaf_owns_crossing(place->blas, hit->geometry, hit->primitive, state->ray, hit->t))
-        return 0;
-    uint32_t verdict = judge_triangle(state->self, state->request, *hit, front);
+    uint32_t verdict = judge_triangle(self, request, hit, front);
     return verdict == RK_IGNORE           ? 0
            : verdict == RK_ACCEPT_AND_END ? OUTCOME_COMMITTED | OUTCOME_ENDED
                                           : OUTCOME_COMMITTED;
 }
 
-RK_DEVICE_COLD uint32_t offer_with_rules(search_state *state, rk_raw_hit hit, bool front_in_blas)
+RK_DEVICE_COLD uint32_t run_intersection(const rk_shader *self, const rk_trace_request *request,
+                                         rk_raw_hit hit, hit_state *best)
 {
-    uint32_t outcome = judge(state, &hit, front_in_blas);
-    if (outcome) {
-        state->nearest = hit;
-        state->is_procedural = state->place.blas->kind == RK_KIND_BOXES;
+    return search_box(self, request, hit, best);
+}
+
+/* Applies the ray's flags to a box or a crossing, and runs its shaders. */
+RK_DEVICE uint32_t judge(const search_state *state, rk_raw_hit *hit, bool is_box, bool front_in_blas)
+{
+    const rk_trace_request *request = state->request;
+    rk_place place = rk_place_of(request->root, hit->instance);
+    uint32_t geometry = rk_geometry_of(place.blas, hit->primitive), instance_flags = rk_place_flags(&place);
+    bool opaque = rk_is_opaque(state->flags, &place, geometry),
+         front = rk_faces_front(instance_flags, front_in_blas);
+    if (rk_culls_opacity(state->flags, opaque))
+        return 0;
+    if (is_box && !MAY_HAVE_STAGE(RK_EXPORT_INTERSECTION)) {
+        select_hit_group(state->self, request, &place, geometry); /* which fails unless the record is null */
+        return 0;
     }
-    return outcome;
+    if (is_box) {
+        hit->t = fminf(request->ray.tmax, state->result.nearest.t);
+        uint32_t outcome = run_intersection(state->self, request, *hit, state->procedural);
+        hit->t = state->procedural->shown.t;
+        return outcome;
+    }
+    if (rk_culls_face(state->flags, instance_flags, front) ||
+        !rk_hit_precedes(request->root, hit, &state->result.nearest))
+        return 0;
+    return opaque || !has_any_hit(state) ? (uint32_t)OUTCOME_COMMITTED
+                                         : run_any_hit(state->self, request, *hit, front);
 }
 
 RK_DEVICE void offer(search_state *state, search_lane *lane, uint32_t primitive, rk_crossing crossing)
 {
     uint32_t id = rk_leaf_id(rk_global(rk_leaf_at(lane->tree, lane->leaf_ref)), primitive),
              outcome = OUTCOME_COMMITTED;
-    rk_raw_hit hit = {crossing.t, crossing.u, crossing.v, id, lane->leaf_ref, state->place.instance};
-    if (RK_RARELY(lane->traits & (HAS_RULES | IN_BOXES) || hit.t == lane->limit)) {
-        outcome = offer_with_rules(state, hit, crossing.front);
-        lane->limit = fminf(lane->limit, state->nearest.t);
-    } else {
-        state->nearest = hit;
-        state->is_procedural = false;
-        lane->limit = hit.t;
-    }
-    if (outcome & OUTCOME_ENDED || (outcome && lane->traits & FIRST_WILL_DO))
+    rk_raw_hit hit = {crossing.t, crossing.u, crossing.v, id, lane->leaf_ref, state->instance};
+    bool is_box = in_boxes(state, lane);
+    if (RK_RARELY(has_rules(state) || is_box || hit.t == lane->limit) &&
+        !(outcome = judge(state, &hit, is_box, crossing.front)))
+        return;
+    state->result = {hit, is_box && MAY_HAVE_STAGE(RK_EXPORT_INTERSECTION)};
+    lane->limit = fminf(lane->limit, hit.t);
+    if (outcome & OUTCOME_ENDED || state->flags & RK_RAY_ACCEPT_FIRST_HIT)
         lane->next = lane->pairs = lane->leaf_ref = 0;
 }
 
@@ -190,7 +219,7 @@ RK_DEVICE void test_pair(search_state *state, search_lane *lane)
     lane->pairs ^= 1u << pair;
     rk_leaf_rows rows = rk_open_leaf(rk_leaf_at(lane->tree, lane->leaf_ref), lane->leaf_ray.axes);
     uint32_t words = rk_pair_words(&rows, pair);
-    bool is_box = lane->traits & IN_BOXES;
+    bool is_box = in_boxes(state, lane);
     rk_sheared_triangle first = rk_sheared_of_word(&rows, &lane->leaf_ray, words);
     rk_sheared_triangle second = rk_sheared_of_word(&rows, &lane->leaf_ray, words >> 16);
     uint32_t pending = (uint32_t)((2 * pair < rows.count) & (is_box | rk_may_cross(&first))) |
@@ -213,14 +242,19 @@ RK_DEVICE void test_pair(search_state *state, search_lane *lane)
 template <bool INSTANCED>
 RK_DEVICE void traverse(search_state *state, search_lane *lane, rk_walk_stack stack, uint32_t lanes)
 {
-    for (;;) {
-        if (lane->next && !(lane->pairs && (!SPECULATE || lane->next & RK_REF_LEAF)))
+    for (uint32_t busy = __popc(lanes); busy;) {
+        bool at_leaf = lane->next & RK_REF_LEAF, may_visit = lane->next && !(at_leaf && lane->pairs);
+        if (INSTANCED) {
+            bool changes_tree =
+                may_visit && at_leaf && (lane->traits & IN_TLAS || lane->next == LEAVE_INSTANCE);
+            bool has_quorum = 12 * __popc(__ballot_sync(lanes, changes_tree)) >= INSTANCE_QUORUM * busy;
+            may_visit &= has_quorum || !changes_tree;
+        }
+        if (may_visit)
             visit<INSTANCED>(state, lane, stack);
         uint32_t testers = __popc(__ballot_sync(lanes, lane->pairs));
-        uint32_t busy = __popc(__ballot_sync(lanes, lane->next | lane->pairs));
-        if (!busy)
-            return;
-        if (lane->pairs && TEST_SHARE * testers >= busy)
+        busy = __popc(__ballot_sync(lanes, lane->next | lane->pairs));
+        if (lane->pairs && 12 * testers >= TEST_QUORUM * busy)
             test_pair(state, lane);
     }
 }
@@ -231,15 +265,7 @@ RK_DEVICE void start_search(search_state *state, search_lane *lane)
     const rk_accel *root = request->root;
     rk_ray ray = ray_of_request(request);
     require(state->self, rk_ray_is_valid(&ray), RK_MISUSE_RAY, 0);
-    ray.tmin = lane->tmin = fabsf(ray.tmin);
-    state->world_ray = ray;
-    state->nearest = rk_no_hit(INFINITY);
-    state->is_procedural = false;
-    uint32_t flags = state->flags;
-    const uint32_t culls = RK_RAY_CULL_BACK | RK_RAY_CULL_FRONT | RK_RAY_CULL_OPAQUE | RK_RAY_CULL_NON_OPAQUE;
-    bool has_rules =
-        flags & culls || (dispatch_of(state->self)->has_any_hit && !(flags & RK_RAY_FORCE_OPAQUE));
-    lane->traits = (has_rules ? HAS_RULES : 0) | (flags & RK_RAY_ACCEPT_FIRST_HIT ? FIRST_WILL_DO : 0);
+    lane->tmin = fabsf(ray.tmin);
     lane->limit = rk_first_limit(ray.tmax);
     lane->depth_at_instance = RK_NONE;
     if (!root)
@@ -247,22 +273,26 @@ RK_DEVICE void start_search(search_state *state, search_lane *lane)
     lane->tree = rk_global(root);
     if (lane->tree->kind == RK_KIND_INSTANCES && lane->tree->item_count == 1) {
         enter_instance(state, lane, rk_instance_records(lane->tree));
-    } else if (lane->tree->kind == RK_KIND_INSTANCES || !rk_skips_blas(flags, lane->tree)) {
-        enter_tree(state, lane, {root, NULL, 0}, &ray);
+    } else if (lane->tree->kind == RK_KIND_INSTANCES || !rk_skips_blas(state->flags, lane->tree)) {
+        enter_tree(lane, root, &ray);
         lane->next = RK_ROOT_REF;
     }
 }
 
-/* Not inlined, so that its stack is free again before a closest-hit shader runs. */
-RK_DEVICE_COLD void search(search_state *state)
+/* A procedural hit's own state goes to *procedural. One copy serves every trace, and its stack is free again
+ * before a closest-hit shader runs. */
+RK_DEVICE_COLD search_result search(const rk_shader *self, const rk_trace_request *request,
+                                    hit_state *procedural)
 {
-    __builtin_assume(__isLocal(state));
+    search_state state = {
+        self, request, procedural, search_flags(self, request), 0, {rk_no_hit(INFINITY), false}};
     search_lane lane = {};
     rk_walk_stack stack;
-    start_search(state, &lane);
+    start_search(&state, &lane);
     uint32_t lanes = __activemask();
     if (__any_sync(lanes, lane.traits & (IN_TLAS | NOT_ORDINARY)))
-        traverse<true>(state, &lane, stack, lanes);
+        traverse<true>(&state, &lane, stack, lanes);
     else
-        traverse<false>(state, &lane, stack, lanes);
+        traverse<false>(&state, &lane, stack, lanes);
+    return state.result;
 }

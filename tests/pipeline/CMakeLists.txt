@@ -13,6 +13,10 @@ foreach(test ${tests})
   set_tests_properties(${test}_cuda PROPERTIES SKIP_RETURN_CODE 77 LABELS gpu)
   add_dependencies(gpu_test_programs ${test})
 endforeach()
+foreach(test pipeline_flow_test pipeline_agreement_test)
+  add_test(NAME ${test}_ptx COMMAND ${test} ptx)
+  set_tests_properties(${test}_ptx PROPERTIES SKIP_RETURN_CODE 77 LABELS gpu)
+endforeach()
 
 # For the compiler's warnings and the linter.
 add_library(pipeline_test_shaders OBJECT EXCLUDE_FROM_ALL shaders/probe.c)

@@ -13,7 +13,7 @@ static bool is_vector(rk_float3 v, float x, float y, float z)
     return v.x == x && v.y == y && v.z == z;
 }
 
-/* A job that can meet only the first of its column's boxes. */
+/* Only the first of its column's boxes is in range. */
 static probe_job job_in_first_box(uint32_t column)
 {
     probe_job job = job_in(column);
@@ -281,7 +281,7 @@ TEST(pso11_tracing_from_the_declared_depth_is_refused_and_callables_add_none)
 
 TEST(pso12_the_stack_has_dxrs_default_and_is_checked_at_each_call)
 {
-    rk_state_object *pipeline = compile_probe(NULL);
+    rk_state_object *pipeline = copy_of_probe();
     uint32_t begin = rk_state_object_frame_size(pipeline, "begin"),
              ask = rk_state_object_frame_size(pipeline, "ask");
     uint32_t hit = rk_state_object_frame_size(pipeline, "sheet::closesthit");
@@ -289,9 +289,10 @@ TEST(pso12_the_stack_has_dxrs_default_and_is_checked_at_each_call)
     uint32_t callable = rk_state_object_frame_size(pipeline, "answer"), ending = hit > miss ? hit : miss;
     uint32_t search = rk_state_object_frame_size(pipeline, "block::intersection") +
                       rk_state_object_frame_size(pipeline, "block::anyhit");
-    CHECK(ask > begin + 512);
-    CHECK(rk_state_object_stack_size(pipeline) ==
-          ask + (search > ending ? search : ending) + (PROBE_DEPTH - 1) * ending + 2 * callable);
+    CHECK(ask > sizeof(rk_query) / 4);
+    CHECK(rk_state_object_stack_size(pipeline) == (ask > begin ? ask : begin) +
+                                                      (search > ending ? search : ending) +
+                                                      (PROBE_DEPTH - 1) * ending + 2 * callable);
 
     probe *p = new_probe(pipeline);
     probe_job job = job_in(SHEETS);

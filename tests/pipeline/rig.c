@@ -1,5 +1,7 @@
 #include "pipeline/rig.h"
 
+#include "pipeline/container.h"
+
 #include <stdio.h>
 
 enum { EXIT_SKIPPED = 77 };
@@ -8,6 +10,7 @@ rk_context *ctx, *cpu;
 static rk_state_object *shared_probe;
 static rk_scene *stage_scene;
 static probe_log last_log;
+static bool from_ptx;
 
 int run_pipeline_tests(int argc, char **argv, const struct CMUnitTest *tests, size_t count,
                        CMFixtureFunction teardown)
@@ -16,7 +19,8 @@ int run_pipeline_tests(int argc, char **argv, const struct CMUnitTest *tests, si
         return 1;
     ctx = cpu;
     int status = EXIT_SKIPPED;
-    if (argc < 2 || strcmp(argv[1], "cuda") != 0 || rk_cuda_context_create(NULL, NULL, &ctx) == RK_OK)
+    from_ptx = argc > 1 && strcmp(argv[1], "ptx") == 0;
+    if (argc < 2 || rk_cuda_context_create(NULL, NULL, &ctx) == RK_OK)
         status = _cmocka_run_group_tests(argv[0], tests, count, NULL, teardown) != 0;
     else
         puts(rk_last_error());
@@ -105,6 +109,24 @@ rk_scene_desc stage_desc(void)
     return (rk_scene_desc){.meshes = meshes, .mesh_count = 2, .placements = placements, .placement_count = 4};
 }
 
+static rk_state_object *reload_probe(const rk_state_object *pipeline)
+{
+    rk_buffer bytes = serialize(pipeline);
+    rk_container_header *header = bytes.data;
+    header->fused_version += from_ptx;
+    header->checksum = rk_container_checksum(cpu, bytes.data, bytes.size);
+    rk_state_object *loaded;
+    CHECK_OK(rk_state_object_deserialize(ctx, bytes.data, bytes.size, PROBE_SIGNATURE, 0, &loaded));
+    CHECK(loaded->runs_fused == (on_gpu() && !from_ptx));
+    free(bytes.data);
+    return loaded;
+}
+
+rk_state_object *copy_of_probe(void)
+{
+    return reload_probe(new_probe(NULL)->pipeline);
+}
+
 rk_state_object *compile_probe(const char *define)
 {
     rk_subobject library = {.type = RK_SUBOBJECT_LIBRARY,
@@ -113,7 +135,11 @@ rk_state_object *compile_probe(const char *define)
         .subobjects = &library, .subobject_count = 1, .compile.defines = (const char *[]){define, NULL}};
     rk_state_object *pipeline;
     CHECK_OK(rk_state_object_create(ctx, &desc, &pipeline));
-    return pipeline;
+    if (!from_ptx)
+        return pipeline;
+    rk_state_object *loaded = reload_probe(pipeline);
+    rk_state_object_destroy(pipeline);
+    return loaded;
 }
 
 void set_record(const probe *p, probe_record *record, const char *name)

@@ -1,4 +1,5 @@
-/* Runs the same tests on the CPU or, given the argument "cuda", on a GPU; and drives the probe pipeline. */
+/* Runs the same tests on the CPU or, given the argument "cuda", on a GPU; and drives the probe pipeline.
+ * With "ptx" the probe is as from another release, so the driver links it in place of its fused kernel. */
 #ifndef TESTS_PIPELINE_RIG_H
 #define TESTS_PIPELINE_RIG_H
 
@@ -61,6 +62,9 @@ typedef struct {
 } probe;
 
 rk_state_object *compile_probe(const char *define);
+
+/* A copy of the shared one, which a test may change and must destroy. */
+rk_state_object *copy_of_probe(void);
 
 /* Fresh tables for a pipeline, or for one that all tests share if that is NULL; and the stage. The result
  * lasts until the next call. */

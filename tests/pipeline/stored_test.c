@@ -67,13 +67,15 @@ static void seal(rk_buffer bytes)
 
 static void need_nvrtc(void)
 {
-    if (!dlopen("libnvrtc.so.13", RTLD_NOW))
+    extern const void *const rk_fusable_images[];
+    if (!rk_fusable_images[0] || !dlopen("libnvrtc.so.13", RTLD_NOW) ||
+        !dlopen("libnvJitLink.so.13", RTLD_NOW))
         skip();
 }
 
 TEST(sso7_tables_configs_stack_and_results_survive_and_the_bytes_may_go)
 {
-    rk_state_object *compiled = compile_probe(NULL);
+    rk_state_object *compiled = copy_of_probe();
     CHECK_OK(rk_state_object_set_stack_size(compiled, 5000));
     probe *p = new_probe(compiled);
     probe_job job = job_in(BLOCKS);

@@ -206,7 +206,8 @@ RK_INTERSECTION(cross, probe_globals, uint32_t)
     rk_ray ray = rk_object_ray(self);
     float ends[2], corners[3][3];
     memcpy(corners, &box, sizeof corners);
-    if (!cross_box(corners[0], corners[1], &ray, ends))
+    /* Whether this runs for a box that is out of range is up to the back end. */
+    if (!cross_box(corners[0], corners[1], &ray, ends) || ends[0] > job->ray.tmax)
         return;
     if (!job->filter_period)
         note_hit(self, globals, RK_EXPORT_INTERSECTION, *locals, NULL);

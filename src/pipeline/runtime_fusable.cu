@@ -1,0 +1,2 @@
+#define RK_FUSED
+#include "pipeline/runtime.cu"
