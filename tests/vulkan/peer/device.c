@@ -41,13 +41,10 @@ static bool choose_device(peer *p)
 
 static void read_properties(peer *p)
 {
-    VkPhysicalDeviceRayTracingPipelinePropertiesKHR pipelines = {
-        STYPE(PHYSICAL_DEVICE_RAY_TRACING_PIPELINE_PROPERTIES_KHR)};
-    VkPhysicalDeviceDriverProperties driver = {STYPE(PHYSICAL_DEVICE_DRIVER_PROPERTIES), .pNext = &pipelines};
+    VkPhysicalDeviceDriverProperties driver = {STYPE(PHYSICAL_DEVICE_DRIVER_PROPERTIES)};
     VkPhysicalDeviceProperties2 all = {STYPE(PHYSICAL_DEVICE_PROPERTIES_2), .pNext = &driver};
     vkGetPhysicalDeviceProperties2(p->physical, &all);
     p->seconds_per_tick = 1e-9 * all.properties.limits.timestampPeriod;
-    p->group_handle_size = pipelines.shaderGroupHandleSize;
     snprintf(p->name, sizeof p->name, "%s, %s", all.properties.deviceName, driver.driverInfo);
 }
 
@@ -122,8 +119,7 @@ peer *peer_open(void)
 void peer_close(peer *p)
 {
     for (int kind = 0; kind < PEER_QUERY_KINDS; kind++) {
-        vkDestroyPipeline(p->device, p->pipelines[kind].handle, NULL);
-        vkDestroyPipelineLayout(p->device, p->pipelines[kind].layout, NULL);
+        peer_program_free(p, p->pipelines[kind].program);
         peer_buffer_free(p, p->pipelines[kind].table);
     }
     vkDestroyQueryPool(p->device, p->timestamps, NULL);

@@ -4,7 +4,7 @@
 
 #include <vulkan/vulkan.h>
 
-#include "peer.h"
+#include "program.h"
 
 #define STYPE(name) .sType = VK_STRUCTURE_TYPE_##name
 #define MUST(call) peer_check(call, #call)
@@ -36,9 +36,13 @@ typedef struct {
     VkDeviceAddress address;
 } peer_buffer;
 
-typedef struct {
+struct peer_program {
     VkPipelineLayout layout;
     VkPipeline handle;
+};
+
+typedef struct {
+    peer_program *program;
     peer_buffer table;
 } peer_pipeline;
 
@@ -51,7 +55,6 @@ struct peer {
     VkCommandBuffer commands;
     VkQueryPool timestamps;
     double seconds_per_tick, last_seconds;
-    uint32_t group_handle_size;
     bool keeps_hit_groups;
     char name[2 * VK_MAX_DRIVER_INFO_SIZE + 2];
     peer_pipeline pipelines[PEER_QUERY_KINDS]; /* made on first use */

@@ -6,11 +6,6 @@
 
 enum { PUSH_CONSTANT_SIZE = 128, TABLES = 4 };
 
-struct peer_program {
-    VkPipelineLayout layout;
-    VkPipeline handle;
-};
-
 static VkPipelineShaderStageCreateInfo create_stage(peer *p, const peer_shader *shader)
 {
     static const VkShaderStageFlagBits bits[] = {

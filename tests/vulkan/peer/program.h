@@ -12,7 +12,10 @@ typedef struct {
     size_t size;
 } peer_shader;
 
-#define PEER_SHADER(stage, array) ((peer_shader){stage, array, sizeof(array)})
+#define PEER_SHADER(stage, array) \
+    { \
+        stage, array, sizeof(array) \
+    }
 
 /* Places among the shaders, or RK_NONE. `main` is a hit group's closest-hit shader. */
 typedef struct {
