@@ -14,7 +14,7 @@ static const struct {
 } sections[] = {
     {"trace", "rays a second and memory, for each scene", .of_scene = measure_tracing},
     {"refit", "an update of each scene's largest mesh", .of_scene = measure_refit},
-    {"open", "from a file of 10 million triangles to the first hit", .alone = measure_first_ray},
+    {"open", "from a file of 10 million triangles to the first hit; copies", .alone = measure_first_ray},
     {"tlas", "a TLAS of 100,000 instances", .alone = measure_tlas},
     {"worlds", "4,096 worlds of 50 instances", .alone = measure_worlds},
 };

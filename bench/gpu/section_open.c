@@ -1,4 +1,4 @@
-/* From a file in the page cache to the first ray's hit, for 10 million triangles. */
+/* From a file in the page cache to the first ray's hit, for 10 million triangles; and copies of them. */
 #include "patches.h"
 #include "sections.h"
 
@@ -64,6 +64,52 @@ static double rival_seconds(const rig *r, const model *m)
     return upload + build;
 }
 
+typedef struct {
+    rk_context *gpu;
+    rk_buffer destination, source;
+    uint32_t mode;
+} device_copy;
+
+static void copy_on_device(void *state)
+{
+    const device_copy *job = state;
+    must(rk_copy(job->gpu, job->destination, job->source.data, job->source.size, job->mode));
+}
+
+static void verify_in_place(void *state)
+{
+    const device_copy *job = state;
+    const rk_accel *loaded;
+    must(rk_deserialize_in_place(job->gpu, job->source.data, job->source.size, &loaded));
+}
+
+static comparison time_copy(const rig *r, void (*run)(void *state), device_copy job)
+{
+    return (comparison){.ours = 1e3 * host_seconds(r, (contender){.run = run, .state = &job})};
+}
+
+static void measure_copies(rig *r, subject *s)
+{
+    rk_scene *scene;
+    rk_mesh_info mesh;
+    must(rk_scene_open(r->gpu, subject_file(s), 0, &scene));
+    must(rk_scene_get_mesh(scene, 0, &mesh));
+    rk_buffer blas = {(void *)mesh.blas, 0}, blob = {rig_upload(r, NULL, mesh.size), mesh.size};
+    rk_buffer copy = {rig_upload(r, NULL, mesh.size), mesh.size};
+    table *t = report_row(&r->report, s->model->name, "Copies in device memory, by the host's clock, in ms");
+    table_add(t, "clone", time_copy(r, copy_on_device, (device_copy){r->gpu, copy, blas, RK_COPY_CLONE}));
+    table_add(t, "serialize",
+              time_copy(r, copy_on_device, (device_copy){r->gpu, blob, blas, RK_COPY_SERIALIZE}));
+    table_add(t, "deserialize",
+              time_copy(r, copy_on_device, (device_copy){r->gpu, copy, blob, RK_COPY_DESERIALIZE}));
+    table_add(t, "verify in place",
+              time_copy(r, verify_in_place, (device_copy){.gpu = r->gpu, .source = blob}));
+    table_add_count(t, "MB", mesh.size / 1000000);
+    rk_cuda_release(r->gpu, blob.data);
+    rk_cuda_release(r->gpu, copy.data);
+    rk_scene_close(scene);
+}
+
 void measure_first_ray(rig *r, uint32_t width)
 {
     (void)width;
@@ -77,6 +123,7 @@ void measure_first_ray(rig *r, uint32_t width)
         double ours = host_seconds(r, (contender){open_and_trace, close_scene, &job});
         table_add(t, trusted ? "trusted" : "verified", compare_seconds(1e3 * ours, 1e3 * theirs));
     }
+    measure_copies(r, &s);
     subject_free(&s);
     model_free(&m);
 }

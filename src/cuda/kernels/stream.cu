@@ -41,7 +41,7 @@ RK_DEVICE void traverse(const rk_stream *stream, rk_lane_state *lane, rk_walk_st
 {
     int queued = 0, idle;
     do {
-        rk_visit<INSTANCED>(stream->warp, lane, stack);
+        rk_visit<OCCLUSION, INSTANCED>(stream->warp, lane, stack);
         idle = __popc(__ballot_sync(RK_ALL_LANES, !lane->next));
         int worth_draining = idle >= wait.starved ? 1 : NEARLY_FULL;
         while ((queued = enqueue(stream->warp, lane, queued)) >= worth_draining) {

@@ -184,7 +184,7 @@ RK_DEVICE void rk_leave_instance(rk_warp_state *warp, rk_lane_state *lane)
 }
 
 /* Chooses what to rk_visit next: the first of these siblings or, if there are none, of those on the stack. */
-template <bool INSTANCED>
+template <bool OCCLUSION, bool INSTANCED>
 RK_DEVICE void rk_advance(rk_warp_state *warp, rk_lane_state *lane, rk_walk_stack stack, rk_siblings siblings)
 {
     lane->next = 0;
@@ -195,7 +195,9 @@ RK_DEVICE void rk_advance(rk_warp_state *warp, rk_lane_state *lane, rk_walk_stac
             rk_leave_instance(warp, lane);
         siblings = stack[--lane->depth];
     }
-    uint32_t slot = rk_first_slot(siblings.slots, lane->ray.near_slots);
+    /* Where any hit will do, going nearest first finds one no sooner. */
+    uint32_t slot =
+        OCCLUSION ? rk_highest_bit(siblings.slots) : rk_first_slot(siblings.slots, lane->ray.near_slots);
     lane->next = __ldg(&rk_node_at(lane->tree, siblings.parent)->child[slot]);
     siblings.slots ^= 1u << slot;
     if (siblings.slots)
@@ -203,7 +205,7 @@ RK_DEVICE void rk_advance(rk_warp_state *warp, rk_lane_state *lane, rk_walk_stac
 }
 
 /* Tests the boxes of one node or leaf. */
-template <bool INSTANCED>
+template <bool OCCLUSION, bool INSTANCED>
 RK_DEVICE void rk_visit(rk_warp_state *warp, rk_lane_state *lane, rk_walk_stack stack)
 {
     bool at_instance = INSTANCED && lane->in_tlas && lane->next & RK_REF_LEAF;
@@ -220,7 +222,7 @@ RK_DEVICE void rk_visit(rk_warp_state *warp, rk_lane_state *lane, rk_walk_stack 
         lane->pairs = is_leaf ? slots | lane->sure_pairs : 0;
         siblings.slots = is_leaf ? 0 : slots;
     }
-    rk_advance<INSTANCED>(warp, lane, stack, siblings);
+    rk_advance<OCCLUSION, INSTANCED>(warp, lane, stack, siblings);
 }
 
 #endif
