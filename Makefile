@@ -73,7 +73,7 @@ test-sanitized: test-tools
 test-threads: test-tools
 	@$(CONFIGURE_TESTS) -B $(BUILD)/threads -DRAYKILN_SANITIZE=thread -DRAYKILN_CUDA=OFF
 	@cmake --build $(BUILD)/threads --target $(THREAD_TESTS)
-	TSAN_OPTIONS=die_after_fork=0 $(CTEST) --test-dir $(BUILD)/threads $(call ONLY,$(THREAD_TESTS))
+	$(CTEST) --test-dir $(BUILD)/threads $(call ONLY,$(THREAD_TESTS))
 
 # Each fuzzer runs for FUZZ_SECONDS, and keeps its corpus for the next time.
 fuzz: test-tools

@@ -43,11 +43,12 @@ raykiln_add_fuzzer(compressed 10000 compressed_fuzz.c test_support)
 raykiln_add_fuzzer(structure 3000 structure_fuzz.c test_support)
 raykiln_add_fuzzer(scene 3000 scene_fuzz.c test_support)
 raykiln_add_fuzzer(build 100 build_fuzz.c trace_test_helpers)
+raykiln_add_fuzzer(pipeline 10000 pipeline_fuzz.c test_support)
 
 if(RAYKILN_FUZZ)
   # Coverage of the traversals would cost more time than its guidance is worth.
   file(GLOB guided_sources ${PROJECT_SOURCE_DIR}/src/*/*.c)
-  list(FILTER guided_sources INCLUDE REGEX "/src/(build|codec|lifecycle|scene)/[^/]*$")
+  list(FILTER guided_sources INCLUDE REGEX "/src/(build|codec|lifecycle|pipeline|scene)/[^/]*$")
   set_property(SOURCE ${guided_sources} TARGET_DIRECTORY raykiln_objects APPEND PROPERTY COMPILE_OPTIONS
                -fsanitize=fuzzer-no-link)
   target_compile_options(raykiln_import PRIVATE -fsanitize=fuzzer-no-link)

@@ -178,8 +178,8 @@ TEST(a_long_trace_can_be_cancelled)
 
 TEST(a_forked_child_builds_and_traces_with_its_parents_context)
 {
-#if defined(_WIN32) || defined(EMULATED) /* qemu cannot start a thread after a fork */
-    skip();
+#if defined(_WIN32) || defined(EMULATED) || defined(__SANITIZE_THREAD__)
+    skip(); /* neither qemu nor ThreadSanitizer can start a thread after a fork */
 #else
     rk_context *ctx = new_context((rk_context_desc){.threads = 2});
     check_trace(ctx);
