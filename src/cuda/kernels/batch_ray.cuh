@@ -38,8 +38,9 @@ RK_DEVICE uint32_t rk_walk_all(rk_walk *walk, const rk_ignore *ignore, rk_raw_hi
 {
     rk_walk_stack stack;
     uint32_t seen = 0;
-    for (rk_encounter met; rk_walk_next(walk, stack, &met);) {
-        if (!rk_rules_allow(walk->flags, ignore, &walk->place, met.hit.primitive, met.front) ||
+    for (rk_encounter met; rk_walk_has_more(walk);) {
+        if (!rk_walk_step(walk, stack, &met) ||
+            !rk_rules_allow(walk->flags, ignore, &walk->place, met.hit.primitive, met.front) ||
             !rk_walk_owns(walk, &met.hit))
             continue;
         rk_collect_hit(walk->root, hits, room, seen, met.hit);

@@ -48,9 +48,10 @@ RK_DEVICE_COLD rk_tally rk_count_by_walking(const rk_accel *blas, const rk_star 
         rk_walk_start(&walk, blas, &ray, 0, 0xFF);
         rk_seen_splits seen;
         seen.count = 0;
-        for (rk_encounter met; rk_walk_next(&walk, stack, &met);)
-            if (!(rk_leaf_at(blas, walk.leaf_ref)->id_base & RK_LEAF_HAS_SPLITS) ||
-                rk_crossing_is_new(&seen, blas, walk.leaf_ref, met.hit.primitive, &ray, met.hit.t))
+        for (rk_encounter met; rk_walk_has_more(&walk);)
+            if (rk_walk_step(&walk, stack, &met) &&
+                (!(rk_leaf_at(blas, walk.leaf_ref)->id_base & RK_LEAF_HAS_SPLITS) ||
+                 rk_crossing_is_new(&seen, blas, walk.leaf_ref, met.hit.primitive, &ray, met.hit.t)))
                 rk_tally_crossing(&tally, k, met.hit.t, met.front);
     }
     return tally;

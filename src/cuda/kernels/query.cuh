@@ -57,7 +57,9 @@ RK_DEVICE bool rk_query_advance(rk_device_query *query)
 {
     rk_walk *walk = &query->walk;
     const rk_raw_hit *hit = &query->candidate.hit;
-    while (rk_walk_next(walk, query->stack, &query->candidate)) {
+    while (rk_walk_has_more(walk)) {
+        if (!rk_walk_step(walk, query->stack, &query->candidate))
+            continue;
         const rk_place *place = &walk->place;
         bool opaque = rk_is_opaque(walk->flags, place, rk_geometry_of(place->blas, hit->primitive));
         if (rk_culls_opacity(walk->flags, opaque))

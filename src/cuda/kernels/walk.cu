@@ -2,7 +2,7 @@
 #include "cuda/kernels/batch_ray.cuh"
 #include "format/outputs.h"
 
-RK_KERNEL(rk_walk_kernel, rk_trace_launch, 64, 8)
+RK_KERNEL(rk_walk_kernel, rk_trace_launch, 64, 12)
 {
     if (rk_thread_index() >= launch.count)
         return;

@@ -8,6 +8,7 @@
 #include "format/batch.h"
 #include "format/splits.h"
 
+enum { RK_VISITS_PER_STEP = 2, RK_TESTS_PER_STEP = 4 };
 enum { RK_STACK_DEPTH = RK_MAX_TLAS_DEPTH + RK_MAX_BLAS_DEPTH };
 
 /* The children of one node that a ray has yet to visit. */
@@ -83,7 +84,7 @@ RK_DEVICE_COLD uint32_t rk_test_grid_float64(const rk_box_grid *grid, rk_ray ray
 
 RK_DEVICE uint32_t rk_walk_test_grid(const rk_walk *walk, const rk_box_grid *grid)
 {
-    float skew = walk->place.blas->skew;
+    float skew = rk_global(walk->place.blas)->skew;
     if (RK_RARELY(!walk->ordinary))
         return rk_test_grid_float64(grid, walk->ray, walk->limit, skew);
     return rk_test_grid<true>(grid, &walk->box_ray, walk->ray.tmin, walk->limit, skew);
@@ -96,7 +97,7 @@ RK_DEVICE uint32_t rk_walk_descend(rk_walk *walk, rk_walk_stack stack, rk_siblin
     siblings.slots ^= 1u << slot;
     if (siblings.slots)
         stack[walk->depth++] = siblings;
-    return rk_node_at(walk->place.blas, siblings.parent)->child[slot];
+    return rk_node_at(rk_global(walk->place.blas), siblings.parent)->child[slot];
 }
 
 RK_DEVICE void rk_walk_enter_instance(rk_walk *walk, uint32_t ref)
@@ -120,65 +121,76 @@ RK_DEVICE uint32_t rk_triangles_of_pairs(uint32_t pairs)
     return 3 * ((pairs | pairs << 1) & 0x5555);
 }
 
-/* Goes on to a leaf with primitives to test. False at the end of the search. */
-RK_DEVICE bool rk_walk_to_leaf(rk_walk *walk, rk_walk_stack stack)
+RK_DEVICE bool rk_walk_has_more(const rk_walk *walk)
 {
-    while (!walk->untested) {
-        if (!walk->next) {
-            if (!walk->depth)
-                return false;
-            if (walk->place.record && walk->depth == walk->depth_at_instance)
-                rk_walk_in(walk, {walk->root, NULL, 0}, &walk->world_ray);
-            walk->next = rk_walk_descend(walk, stack, stack[--walk->depth]);
-        }
-        const rk_accel *tree = walk->place.blas;
-        uint32_t ref = walk->next;
-        bool is_leaf = ref & RK_REF_LEAF;
-        walk->next = 0;
-        walk->visits++;
-        if (is_leaf && tree->kind == RK_KIND_INSTANCES) {
-            rk_walk_enter_instance(walk, ref);
-            continue;
-        }
-        const rk_leaf *leaf = rk_leaf_at(tree, ref);
-        uint32_t slots = 0xFF;
-        if (!is_leaf || tree->features & RK_FEATURE_SUB_BOXES)
-            slots =
-                rk_walk_test_grid(walk, is_leaf ? rk_leaf_sub_boxes(leaf) : &rk_node_at(tree, ref)->boxes);
-        if (slots && is_leaf) {
-            walk->leaf_ref = ref;
-            walk->untested = rk_triangles_of_pairs(slots) & ~(~0u << leaf->count);
-        } else if (slots) {
-            walk->next = rk_walk_descend(walk, stack, {ref, slots});
-        }
+    return walk->untested | walk->next | walk->depth;
+}
+
+/* Visits one node, leaf or instance. */
+RK_DEVICE void rk_walk_visit(rk_walk *walk, rk_walk_stack stack)
+{
+    if (!walk->next) {
+        if (walk->place.record && walk->depth == walk->depth_at_instance)
+            rk_walk_in(walk, {walk->root, NULL, 0}, &walk->world_ray);
+        walk->next = rk_walk_descend(walk, stack, stack[--walk->depth]);
     }
+    const rk_accel *tree = rk_global(walk->place.blas);
+    uint32_t ref = walk->next;
+    bool is_leaf = ref & RK_REF_LEAF;
+    walk->next = 0;
+    walk->visits++;
+    if (is_leaf && tree->kind == RK_KIND_INSTANCES)
+        return rk_walk_enter_instance(walk, ref);
+    const rk_leaf *leaf = rk_leaf_at(tree, ref);
+    uint32_t slots = 0xFF;
+    if (!is_leaf || tree->features & RK_FEATURE_SUB_BOXES)
+        slots = rk_walk_test_grid(walk, is_leaf ? rk_leaf_sub_boxes(leaf) : &rk_node_at(tree, ref)->boxes);
+    if (slots && is_leaf) {
+        walk->leaf_ref = ref;
+        walk->untested = rk_triangles_of_pairs(slots) & ~(~0u << leaf->count);
+    } else if (slots) {
+        walk->next = rk_walk_descend(walk, stack, {ref, slots});
+    }
+}
+
+/* Tests a few of the leaf's untested primitives. True at one that may be hit. */
+RK_DEVICE bool rk_walk_test(rk_walk *walk, rk_encounter *out)
+{
+    const rk_accel *blas = rk_global(walk->place.blas);
+    const rk_leaf *leaf = rk_leaf_at(blas, walk->leaf_ref);
+    rk_leaf_rows rows = rk_open_leaf(leaf, walk->leaf_ray.axes);
+    rk_sheared_triangle s = {};
+    uint32_t primitive = 0;
+    bool is_box = blas->kind == RK_KIND_BOXES, likely = false;
+#pragma unroll 1
+    for (int i = 0; i < RK_TESTS_PER_STEP && walk->untested && !likely; i++) {
+        primitive = rk_highest_bit(walk->untested);
+        walk->untested ^= 1u << primitive;
+        s = rk_sheared_of_word(&rows, &walk->leaf_ray, rk_leaf_words(leaf)[primitive]);
+        likely = is_box | rk_may_cross(&s);
+    }
+    if (!likely)
+        return false;
+    rk_crossing crossing = {walk->limit, 0, 0, false};
+    if (!is_box) {
+        crossing = rk_test_sheared(&s, walk->leaf_ray.z);
+        if (!(crossing.t > walk->ray.tmin && crossing.t <= walk->limit))
+            return false;
+    }
+    out->hit = {crossing.t,     crossing.u,          crossing.v, rk_leaf_id(leaf, primitive),
+                walk->leaf_ref, walk->place.instance};
+    out->front = rk_faces_front(rk_place_flags(&walk->place), crossing.front);
     return true;
 }
 
-/* Goes on to the next primitive that may be hit. False at the end of the search. */
-RK_DEVICE bool rk_walk_next(rk_walk *walk, rk_walk_stack stack, rk_encounter *out)
+/* For a walk that has more. True at a primitive that may be hit. The work is bounded, so that the threads of
+ * a warp, which meet again after each step, never wait long for each other. */
+RK_DEVICE bool rk_walk_step(rk_walk *walk, rk_walk_stack stack, rk_encounter *out)
 {
-    while (rk_walk_to_leaf(walk, stack)) {
-        const rk_leaf *leaf = rk_leaf_at(walk->place.blas, walk->leaf_ref);
-        rk_leaf_rows rows = rk_open_leaf(leaf, walk->leaf_ray.axes);
-        do {
-            uint32_t primitive = rk_highest_bit(walk->untested);
-            walk->untested ^= 1u << primitive;
-            rk_crossing crossing = {walk->limit, 0, 0, false};
-            if (walk->place.blas->kind == RK_KIND_TRIANGLES) {
-                rk_sheared_triangle s =
-                    rk_sheared_of_word(&rows, &walk->leaf_ray, rk_leaf_words(leaf)[primitive]);
-                crossing = rk_test_sheared(&s, walk->leaf_ray.z);
-                if (!(crossing.t > walk->ray.tmin && crossing.t <= walk->limit))
-                    continue;
-            }
-            uint32_t id = rk_leaf_id(leaf, primitive);
-            out->hit = {crossing.t, crossing.u, crossing.v, id, walk->leaf_ref, walk->place.instance};
-            out->front = rk_faces_front(rk_place_flags(&walk->place), crossing.front);
-            return true;
-        } while (walk->untested);
-    }
-    return false;
+#pragma unroll 1
+    for (int i = 0; i < RK_VISITS_PER_STEP && !walk->untested && rk_walk_has_more(walk); i++)
+        rk_walk_visit(walk, stack);
+    return walk->untested && rk_walk_test(walk, out);
 }
 
 /* Whether a split triangle's crossing is to be counted here, and not in another of its leaves. */
@@ -206,8 +218,9 @@ RK_DEVICE rk_raw_hit rk_walk_to_nearest(rk_walk *walk, const rk_ignore *ignore)
 {
     rk_walk_stack stack;
     rk_raw_hit nearest = rk_no_hit(INFINITY);
-    for (rk_encounter met; rk_walk_next(walk, stack, &met);) {
-        if (!rk_rules_allow(walk->flags, ignore, &walk->place, met.hit.primitive, met.front) ||
+    for (rk_encounter met; rk_walk_has_more(walk);) {
+        if (!rk_walk_step(walk, stack, &met) ||
+            !rk_rules_allow(walk->flags, ignore, &walk->place, met.hit.primitive, met.front) ||
             !rk_hit_precedes(walk->root, &met.hit, &nearest))
             continue;
         nearest = met.hit;
