@@ -17,6 +17,8 @@ foreach(test pipeline_flow_test pipeline_agreement_test)
   add_test(NAME ${test}_ptx COMMAND ${test} ptx)
   set_tests_properties(${test}_ptx PROPERTIES SKIP_RETURN_CODE 77 LABELS gpu)
 endforeach()
+get_property(tests DIRECTORY PROPERTY TESTS)
+set_property(TEST ${tests} APPEND PROPERTY ENVIRONMENT LSAN_OPTIONS=suppressions=${CMAKE_CURRENT_SOURCE_DIR}/leaks.txt)
 
 # For the compiler's warnings and the linter.
 add_library(pipeline_test_shaders OBJECT EXCLUDE_FROM_ALL shaders/probe.c)
