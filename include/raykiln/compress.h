@@ -66,7 +66,8 @@ typedef struct rk_decompress_item {
  *
  * On a CUDA context this and rk_decompress take the GPU form, with sources and destinations that the GPU can
  * see. `items` and `statuses` may be in any memory. A batch takes a fixed number of launches, and the call
- * waits. */
+ * waits.
+ * Memory that the GPU cannot see refuses the whole call with RK_BAD_MEMORY, before any status is written. */
 RK_API rk_status rk_decompress_batch(rk_context *ctx, const rk_decompress_item *items, size_t count,
                                      uint32_t *statuses);
 
