@@ -200,6 +200,50 @@ bool open_inputs(const array_library *library, PyObject *objects, query_inputs *
            (!job->count || merge_axes(inputs, &job->inputs));
 }
 
+typedef struct {
+    uintptr_t start, end;
+} byte_span;
+
+/* Of an array's first entry along the axes before `first_axis`. */
+static byte_span span_of(const array *given, int first_axis)
+{
+    byte_span span = {(uintptr_t)given->data, (uintptr_t)given->data + given->item_size};
+    for (int axis = first_axis; axis < given->axis_count; axis++) {
+        Py_ssize_t reach = (given->shape[axis] - 1) * given->strides[axis];
+        span.start += RK_MIN(reach, 0);
+        span.end += RK_MAX(reach, 0);
+    }
+    return span;
+}
+
+static bool steps_by(const column_set *set, int c, uint64_t item_size)
+{
+    for (uint32_t axis = set->axis_count; axis--; item_size *= set->sizes[axis])
+        if (set->sizes[axis] != 1 && set->columns[c].strides[axis] != (int64_t)item_size)
+            return false;
+    return true;
+}
+
+/* An item is packed before its result is written, so its input may lie in that result. */
+bool check_overlap(const query_inputs *inputs, const query_job *job, int output)
+{
+    uintptr_t start = (uintptr_t)job->outputs[output].data;
+    uint64_t item_size = job->outputs[output].item_size, size = job->count * item_size;
+    for (int c = 0; size && c < COLUMN_COUNT; c++) {
+        if (!(inputs->opened >> c & 1))
+            continue;
+        byte_span whole = span_of(&inputs->arrays[c], 0);
+        byte_span first = span_of(&inputs->arrays[c], inputs->leading_axes[c]);
+        bool apart = whole.end <= start || whole.start >= start + size;
+        bool in_step =
+            first.start >= start && first.end <= start + item_size && steps_by(&job->inputs, c, item_size);
+        if (!apart && !in_step)
+            return PyErr_Format(PyExc_ValueError, "out would overwrite %s before it is read: pass a copy",
+                                parameter_of(job->kind, c).name);
+    }
+    return true;
+}
+
 void close_inputs(query_inputs *inputs)
 {
     for (int c = 0; c < COLUMN_COUNT; c++)

@@ -18,4 +18,7 @@ typedef struct query_inputs {
 bool open_inputs(const array_library *library, PyObject *objects, query_inputs *inputs, query_job *job);
 void close_inputs(query_inputs *inputs);
 
+/* Raises if writing one item to this output of the job could change the input of another. */
+bool check_overlap(const query_inputs *inputs, const query_job *job, int output);
+
 #endif

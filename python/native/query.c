@@ -72,7 +72,8 @@ static bool open_one_output(query_call *call, int output, PyObject *results)
         shape[axis_count++] = layout.shape[i];
 
     PyObject *object = PyList_GetItem(results, output);
-    if (object == Py_None) {
+    bool is_new = object == Py_None;
+    if (is_new) {
         object = new_array(&call->library, layout.type, shape, axis_count);
         if (!object || PyList_SetItem(results, output, object) != 0)
             return false;
@@ -85,7 +86,7 @@ static bool open_one_output(query_call *call, int output, PyObject *results)
     job->outputs[output].item_size = number_size(layout.type);
     for (int axis = job->axis_count; axis < axis_count; axis++)
         job->outputs[output].item_size *= shape[axis];
-    return true;
+    return is_new || check_overlap(&call->inputs, job, output);
 }
 
 /* Rays in a scene with no origin of its own would be narrowed anyway, and give the same hits. */

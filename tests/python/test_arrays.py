@@ -73,6 +73,34 @@ def test_out_is_overwritten_in_all_its_fields(scene):
     assert_array_equal(normal, expected.normal)
 
 
+def test_out_may_hold_each_rays_own_input(scene):
+    origins, directions = random_rays((90, 100))
+    hits = scene.trace(origins, directions, outputs=["position"])
+    expected = scene.trace(hits.position, -directions, tmax=hits.t, ignore=hits)
+    assert expected.hit.any()
+    assert_same_hits(scene.trace(hits.position, -directions, tmax=hits.t, ignore=hits, out=hits), expected)
+
+
+@pytest.mark.parametrize(
+    "view", [lambda a: a[0, 0], lambda a: a[::-1], lambda a: a.swapaxes(0, 1), lambda a: a[:, -1:]]
+)
+def test_out_that_holds_another_rays_input_is_refused(scene, view):
+    origins, directions = random_rays((9, 9))
+    hits = scene.trace(origins, directions, outputs=["position"])
+    with pytest.raises(ValueError, match="out would overwrite origins"):
+        scene.trace(view(hits.position), directions, out=hits)
+
+
+def test_out_may_lie_beside_its_input_but_not_in_it(scene):
+    memory = np.ones(40)
+    points = memory[:30].reshape(10, 3)
+    assert_array_equal(
+        scene.signed_distance(points, out=memory[30:]), scene.signed_distance(np.ones((10, 3)))
+    )
+    with pytest.raises(ValueError, match="out would overwrite points"):
+        scene.signed_distance(points, out=memory[29:39])
+
+
 READ_ONLY = np.broadcast_to(False, (4,))
 
 
