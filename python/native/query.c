@@ -95,8 +95,8 @@ static bool needs_float64(const query_job *job, uint32_t wanted)
     const column *columns = job->inputs.columns;
     if (job->kind == OVERLAP_BOXES || job->kind == OVERLAP_SPHERES)
         return true;
-    bool posed_widely = number_size(columns[POSES].type) == sizeof(double);
-    bool given = number_size(columns[ORIGINS].type) == sizeof(double) || posed_widely;
+    bool posed_widely = columns[POSES].type != FLOAT32;
+    bool given = columns[ORIGINS].type != FLOAT32 || posed_widely;
     if (!takes_rays(job->kind))
         return given;
     return given && (posed_widely || wanted & (1 << POSITIONS | 1 << OFFSETS) || job->target->far_off ||

@@ -198,7 +198,7 @@ class PointQueries:
         """The closest point of any triangle to each point. Arrays are treated as in `trace`.
 
         Args:
-            points: (..., 3). Results are float64 if these are.
+            points: (..., 3). Results are float64 if these are, or are integers.
             radius: A number, or one for each point. Surfaces farther than this are out of reach.
             signed: Whether distances are negative inside.
             interior: What is inside a surface that is not closed. "enclosed": what it surrounds on most

@@ -67,3 +67,11 @@ def test_a_bad_point_or_region_is_named_or_else_marked(scene):
     assert np.flatnonzero(~scene.contains(points, check=False)).tolist() == [1500]
     with pytest.raises(InputError, match=r"\[1500\] is bad"):
         scene.overlap_spheres(points, 0.1)
+
+
+@pytest.mark.parametrize("dtype", ["i4", "u4", "i8"])
+def test_integers_keep_their_precision_far_from_the_origin(dtype):
+    far = 2**25 + 1
+    scene, point = Scene.from_mesh(TRIANGLE + [0, 0, far], FACE), np.array([1, 1, far + 1], dtype)
+    assert scene.nearest(point).distance == 1
+    assert scene.trace(point, [0, 0, -1]).t == 1
