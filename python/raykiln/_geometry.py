@@ -108,8 +108,14 @@ class Mesh:
 
     @classmethod
     def from_boxes(cls, corners: Array, *, name: str = "", opaque: bool = True) -> "Mesh":
-        """Procedural boxes from (n, 2, 3) lower and upper corners. Only pipelines and overlaps see them."""
-        boxes = _rows("corners", host_array("corners", corners), (2, 3)).astype(np.float32, order="C")
+        """Procedural boxes from (n, 2, 3) lower and upper corners. Only pipelines and overlaps see them.
+
+        They are rounded outwards to float32, so give those far from the origin their place by an instance.
+        """
+        given = _rows("corners", host_array("corners", corners), (2, 3))
+        boxes = given.astype(np.float32, order="C")
+        outwards = np.array([[-np.inf], [np.inf]], np.float32)
+        np.nextafter(boxes, outwards, out=boxes, where=np.where(outwards < 0, boxes > given, boxes < given))
         return cls._of([Geometry(boxes, None, opaque, True)], name)
 
     @classmethod

@@ -75,3 +75,9 @@ def test_integers_keep_their_precision_far_from_the_origin(dtype):
     scene, point = Scene.from_mesh(TRIANGLE + [0, 0, far], FACE), np.array([1, 1, far + 1], dtype)
     assert scene.nearest(point).distance == 1
     assert scene.trace(point, [0, 0, -1]).t == 1
+
+
+@pytest.mark.parametrize("corners", [[[0.1] * 3, [0.7] * 3], MAP_OFFSET + [[0.3] * 3, [0.4] * 3]])
+def test_float64_boxes_do_not_shrink(corners):
+    scene = Scene.from_meshes([Mesh.from_boxes([corners])])
+    assert scene.overlap_spheres(corners, 0).count.tolist() == [1, 1]
