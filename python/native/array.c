@@ -243,3 +243,27 @@ bool refuse_shape(const char *name, const array *given, const char *wanted)
     Py_XDECREF(shape);
     return false;
 }
+
+static bool rows_are_affine(const array *matrices, int axis, const char *row)
+{
+    bool affine = true;
+    if (axis == matrices->axis_count - 2) {
+        for (int c = 0; c < 4; c++)
+            affine &=
+                !(fabs(load_number(matrices->type, row + c * matrices->strides[axis + 1]) - (c == 3)) > 1e-4);
+        return affine;
+    }
+    Py_ssize_t distinct = matrices->strides[axis] ? matrices->shape[axis] : RK_MIN(matrices->shape[axis], 1);
+    for (Py_ssize_t i = 0; affine && i < distinct; i++)
+        affine = rows_are_affine(matrices, axis + 1, row + i * matrices->strides[axis]);
+    return affine;
+}
+
+bool check_last_rows(const char *name, const array *matrices)
+{
+    int rows = matrices->axis_count - 2;
+    return matrices->device != ON_HOST || matrices->shape[rows] == 3 ||
+           rows_are_affine(matrices, 0, matrices->data + 3 * matrices->strides[rows]) ||
+           PyErr_Format(PyExc_ValueError,
+                        "%s must end in the row (0, 0, 0, 1): the translation is the last column", name);
+}

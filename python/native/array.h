@@ -54,6 +54,9 @@ void close_array(array *opened);
 PyObject *new_array(const array_library *library, number_type type, const Py_ssize_t *shape, int axis_count);
 PyObject *shape_tuple(const Py_ssize_t *shape, int axis_count);
 
+/* Raises if a 4 x 4 matrix on the host does not end in (0, 0, 0, 1), as a transposed one does not. */
+bool check_last_rows(const char *name, const array *matrices);
+
 /* Raises "`name` has shape ..., but `wanted`", and returns false. */
 bool refuse_shape(const char *name, const array *given, const char *wanted);
 

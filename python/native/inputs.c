@@ -56,7 +56,7 @@ static bool describe_items(parameter wanted, const array *given, int *leading_ax
                     .data = given->data,
                     .number_stride = wanted.width > 1 ? given->strides[last] : 0,
                     .row_stride = wanted.width == 4 ? given->strides[last - 1] : 0};
-    return true;
+    return wanted.width != 4 || check_last_rows(wanted.name, given);
 }
 
 static bool open_one(const array_library *library, PyObject *object, int c, query_inputs *inputs,

@@ -207,6 +207,8 @@ static bool build_worlds(const array_library *library, const array *transforms, 
         (size_t)shape[1] != models->count || (shape[2] != 3 && shape[2] != 4) || shape[3] != 4)
         return refuse_shape("transforms", transforms,
                             "it must have shape (1 to 2**24 worlds, the scene's instances, 3 or 4, 4)");
+    if (!check_last_rows("transforms", transforms))
+        return false;
     placing_launch *placing = &builder->placing;
     placing->transforms = (column){.type = transforms->type,
                                    .data = transforms->data,

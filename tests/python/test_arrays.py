@@ -4,8 +4,9 @@ import tracemalloc
 
 import numpy as np
 import pytest
+import raykiln
 from numpy.testing import assert_array_equal
-from shapes import ABOVE, DOWN, assert_same_hits, random_rays
+from shapes import ABOVE, DOWN, assert_same_hits, random_rays, translation
 
 
 def scrambled(array, random):
@@ -144,3 +145,12 @@ def test_wrong_options_of_traces_are_named(scene):
         scene.trace_all(ABOVE, DOWN, max_hits=-1)
     with pytest.raises(TypeError, match="out must be the Hits"):
         scene.trace(ABOVE, DOWN, out=np.empty(6, np.float32))
+
+
+def test_a_transposed_pose_or_transform_is_refused(scene):
+    matrices = np.tile(np.eye(4), (3, 1, 1, 1))
+    matrices[2, 0] = translation([1, 0, 0]).T
+    with pytest.raises(ValueError, match="poses must end in the row"):
+        scene.trace(ABOVE, DOWN, poses=matrices)
+    with pytest.raises(ValueError, match="transforms must end in the row"):
+        raykiln.MovingWorlds(scene, matrices)
