@@ -74,6 +74,13 @@ RK_SHARED void store_number(number_type type, char *at, double value)
         *(uint8_t *)at = (uint8_t)whole;
 }
 
+/* Radii are packed as float32. Rounding down would put a surface on the boundary out of reach. */
+RK_SHARED float round_radius_up(double radius)
+{
+    float narrow = (float)radius;
+    return narrow < radius ? nextafterf(narrow, INFINITY) : narrow;
+}
+
 /* `offset` is an item's, from locate_item. */
 RK_SHARED double read_number(const column *from, int64_t offset, uint32_t number)
 {

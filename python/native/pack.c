@@ -43,6 +43,12 @@ static void pack_run(const column *from, run numbers)
         copy_run(numbers, type, packed_type, from->width);
 }
 
+static void radius_run(run radii, number_type type)
+{
+    for (; radii.count--; radii.from += radii.from_stride, radii.to += radii.to_stride)
+        *(float *)radii.to = round_radius_up(load_number(type, radii.from));
+}
+
 RK_INLINE void pose_run(const column *poses, int64_t offset, run rays, number_type type)
 {
     sensor_pose pose = read_pose(poses, offset);
@@ -75,7 +81,9 @@ void pack_items(const column_set *set, uint64_t first, uint64_t count, char *sta
                            .number_stride = from->number_stride,
                            .to_stride = from->packed_stride,
                            .count = length};
-            if (c != POSES)
+            if (c == RADII)
+                radius_run(numbers, from->type);
+            else if (c != POSES)
                 pack_run(from, numbers);
             else if (from->packed_type == FLOAT32)
                 pose_run(from, offsets[c], numbers, FLOAT32);

@@ -50,9 +50,11 @@ RK_KERNEL(pack_columns_kernel, pack_launch, 256, 1)
     RK_UNROLLED_FOR (int c = 0; c < COLUMN_COUNT; c++) {
         const column *from = &launch.set.columns[c];
         char *to = launch.staging + from->packed_at + item * from->packed_stride;
-        for (uint32_t n = 0; n < from->width; n++)
+        for (uint32_t n = 0; n < from->width; n++) {
+            double number = read_number(from, offsets[c], n);
             store_number(from->packed_type, to + n * number_size(from->packed_type),
-                         read_number(from, offsets[c], n));
+                         c == RADII ? round_radius_up(number) : number);
+        }
     }
 }
 

@@ -199,7 +199,7 @@ class PointQueries:
 
         Args:
             points: (..., 3). Results are float64 if these are, or are integers.
-            radius: A number, or one for each point. Surfaces farther than this are out of reach.
+            radius: A number, or one for each point, rounded up to float32. Farther surfaces are out of reach.
             signed: Whether distances are negative inside.
             interior: What is inside a surface that is not closed. "enclosed": what it surrounds on most
                 sides, as a scan with holes does. "below_z" and the like: what lies under it when that axis

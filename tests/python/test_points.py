@@ -81,3 +81,11 @@ def test_integers_keep_their_precision_far_from_the_origin(dtype):
 def test_float64_boxes_do_not_shrink(corners):
     scene = Scene.from_meshes([Mesh.from_boxes([corners])])
     assert scene.overlap_spheres(corners, 0).count.tolist() == [1, 1]
+
+
+def test_a_float64_radius_includes_its_boundary():
+    scene, heights = Scene.from_mesh(TRIANGLE, FACE), np.linspace(0.1, 7, 70)
+    points = [1, 1, 0] + heights[:, None] * [0, 0, 1]
+    assert scene.nearest([1, 1, 0.7], radius=0.7).primitive == 0
+    assert_allclose(scene.signed_distance(points, radius=heights), heights)
+    assert np.isinf(scene.signed_distance(points, radius=heights * (1 - 2e-7))).all()

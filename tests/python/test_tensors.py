@@ -162,6 +162,7 @@ def test_points(library, scene, dtype):
         scene.nearest, fields, points, radius=np.linspace(0, 1, 10), signed=True, outputs=["normal"]
     )
     library.check(scene.signed_distance, [], points)
+    library.check(scene.signed_distance, [], points, radius=scene.nearest(points).distance)
     library.check(scene.contains, [], points)
 
 
