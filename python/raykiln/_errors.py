@@ -39,3 +39,10 @@ def choose(argument: str, key: object, choices: Mapping[object, _Value]) -> _Val
         return choices[key]
     except (KeyError, TypeError):
         raise ValueError(f"{argument} is {key!r}; it must be one of {list(choices)}") from None
+
+
+def checked(argument: str, value: object, kind: type[_Value]) -> _Value:
+    """An argument that must be of one class."""
+    if not isinstance(value, kind):
+        raise TypeError(f"{argument} must be of type {kind.__name__}, not {type(value).__name__}")
+    return value

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ._arrays import Array, host_array
+from ._errors import checked
 
 PLACEMENT = np.dtype(
     [
@@ -148,7 +149,7 @@ def describe_meshes(meshes: Iterable[MeshLike]) -> tuple[tuple[str, tuple[Geomet
             mesh = as_mesh(given)
         except (TypeError, ValueError) as error:
             raise type(error)(f"meshes[{index}]: {error}") from None
-        described.append((mesh.name, mesh.geometries))
+        described.append((checked(f"meshes[{index}].name", mesh.name, str), mesh.geometries))
     return tuple(described)
 
 
@@ -212,9 +213,7 @@ class Instances:
 
 
 def pack_instances(instances: Instances) -> bytes:
-    if not isinstance(instances, Instances):
-        raise TypeError(f"instances must be raykiln.Instances, not {type(instances).__name__}")
-    placements = np.zeros(len(instances), PLACEMENT)
+    placements = np.zeros(len(checked("instances", instances, Instances)), PLACEMENT)
     placements["transform"] = instances.transforms
     placements["mesh"] = instances.meshes
     placements["id"] = instances.ids

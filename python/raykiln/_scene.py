@@ -8,7 +8,7 @@ import numpy as np
 
 from . import _native
 from ._arrays import Array
-from ._errors import choose
+from ._errors import checked, choose
 from ._geometry import (
     PLACEMENT,
     Instances,
@@ -88,13 +88,13 @@ class Scene(RayQueries, PointQueries, Tree):
         """
         placements = None if instances is None else pack_instances(instances)
         flags = _build_flags(quality, updatable, minimize_memory)
-        earlier = () if reuse is None else (_native.as_file(reuse._root),)
+        earlier = () if reuse is None else (_native.as_file(checked("reuse", reuse, Scene)._root),)
         return cls(_native.bake(describe_meshes(meshes), placements, flags, *earlier))
 
     @classmethod
     def from_baked(cls, meshes: Iterable[BakedMesh], instances: Instances | None = None) -> Self:
         """Joins `meshes` of other scenes, sharing their memory. By default each is placed once, as it is."""
-        structures = tuple(mesh._root for mesh in meshes)
+        structures = tuple(checked("each of meshes", mesh, BakedMesh)._root for mesh in meshes)
         placed = Instances(np.arange(len(structures)), np.eye(4)) if instances is None else instances
         return cls(_native.place(structures, pack_instances(placed), 0))
 

@@ -6,14 +6,9 @@ from typing import Any
 
 from . import _native
 from ._arrays import Array, library_of
+from ._errors import checked
 from ._queries import RayQueries
 from ._scene import Scene
-
-
-def _checked(name: str, scene: Scene) -> Scene:
-    if not isinstance(scene, Scene):
-        raise TypeError(f"{name} must be a raykiln.Scene, not {type(scene).__name__}")
-    return scene
 
 
 class Worlds(RayQueries):
@@ -24,7 +19,7 @@ class Worlds(RayQueries):
     """
 
     def __init__(self, scenes: Iterable[Scene]) -> None:
-        self._scenes = [copy.copy(_checked("each of scenes", scene)) for scene in scenes]
+        self._scenes = [copy.copy(checked("each of scenes", scene, Scene)) for scene in scenes]
         self._root = _native.join_worlds(tuple(scene._root for scene in self._scenes))
 
     def __len__(self) -> int:
@@ -47,7 +42,7 @@ class MovingWorlds(RayQueries):
     """
 
     def __init__(self, scene: Scene, transforms: Array) -> None:
-        root = _checked("scene", scene)._root
+        root = checked("scene", scene, Scene)._root
         self._models = _native.model_instances(*_native.parts_of(root)[:2])
         self._origin = _native.describe_tree(root)[1]
         self.move(transforms)

@@ -83,6 +83,10 @@ def test_the_layout_of_a_meshs_arrays_does_not_change_the_scene(ring):
         (lambda: Scene.from_mesh(TRIANGLE).refit(TRIANGLE), InputError, "updatable=True"),
         (lambda: Scene.from_mesh(TRIANGLE).to_bytes(compress="zip"), ValueError, "compress is 'zip'"),
         (lambda: raykiln.Worlds([TRIANGLE]), TypeError, "each of scenes must be"),
+        (lambda: Scene.from_baked([Scene.from_mesh(TRIANGLE)]), TypeError, "each of meshes must be"),
+        (lambda: Scene.from_meshes([Mesh(TRIANGLE)], reuse="old.rks"), TypeError, "reuse must be"),
+        (lambda: Scene.from_meshes([Mesh(TRIANGLE)], np.eye(4)), TypeError, "instances must be"),
+        (lambda: Scene.from_meshes([Mesh(TRIANGLE, name=None)]), TypeError, r"meshes\[0\].name must be"),
         (lambda: raykiln.set_threads(-1), ValueError, "count is -1"),
     ],
 )
