@@ -6,6 +6,7 @@
 The scene finds the faces. Locations are then computed from the mesh's own float64 vertices, as trimesh's are.
 """
 
+import math
 import os
 from typing import Any
 
@@ -24,6 +25,8 @@ Indices = NDArray[np.int64]
 Reals = NDArray[np.float64]
 
 _FIRST_ROOM = 4
+_FAR = 16
+"""In diagonals of the mesh's bounds."""
 
 
 def _vectors(name: str, value: ArrayLike) -> NDArray[Any]:
@@ -31,6 +34,27 @@ def _vectors(name: str, value: ArrayLike) -> NDArray[Any]:
     if array.size and (array.ndim != 2 or array.shape[1] != 3):
         raise ValueError(f"{name} has shape {array.shape}, but it must have shape (n, 3)")
     return array.reshape(-1, 3)
+
+
+def _brought_near(origins: NDArray[Any], directions: NDArray[Any], bounds: Reals) -> NDArray[Any]:
+    """Moves distant origins up along their rays, since the error of a float32 ray grows with its length."""
+    lower, upper = bounds.tolist()
+    size = math.dist(lower, upper)
+    # Most batches are near, which two reductions over the whole array can often show.
+    if (
+        not len(origins)
+        or max(float(origins.max()) - min(lower), max(upper) - float(origins.min())) < _FAR * size
+    ):
+        return origins
+    ways = directions.astype(np.float64, copy=False)
+    with np.errstate(all="ignore"):
+        lengths = np.sqrt(np.einsum("ij,ij->i", ways, ways))
+        gaps = np.einsum("ij,ij->i", bounds.mean(axis=0) - origins, ways) / lengths - size
+        far = np.flatnonzero(gaps > _FAR * size)
+        if len(far):
+            origins = origins.astype(np.float64)
+            origins[far] += (gaps[far] / lengths[far])[:, None] * ways[far]
+    return origins
 
 
 def _open_if_current(path: Path, mesh: Mesh) -> Scene | None:
@@ -145,12 +169,11 @@ class RayMeshIntersector(_Baked):
         """Whether each point is inside the mesh."""
         return np.asarray(self.scene.contains(_vectors("points", points), interior="enclosed", check=False))
 
-    @staticmethod
-    def _rays(ray_origins: ArrayLike, ray_directions: ArrayLike) -> tuple[NDArray[Any], NDArray[Any]]:
+    def _rays(self, ray_origins: ArrayLike, ray_directions: ArrayLike) -> tuple[NDArray[Any], NDArray[Any]]:
         origins, directions = _vectors("ray_origins", ray_origins), _vectors("ray_directions", ray_directions)
         if len(origins) != len(directions):
             raise ValueError(f"there are {len(origins)} ray_origins but {len(directions)} ray_directions")
-        return origins, directions
+        return _brought_near(origins, directions, self.scene.bounds), directions
 
     def _all_hits(
         self, origins: Reals, directions: Reals, most: int | None

@@ -59,6 +59,16 @@ def test_rays_give_trimeshs_results(multiple_hits, offset):
     assert_array_equal(ours.intersects_any(*rays), theirs.intersects_any(*rays), strict=True)
 
 
+@pytest.mark.parametrize("distance", [1e3, 1e7])
+def test_rays_from_far_away_give_trimeshs_results(ring, distance):
+    rays = (ORIGINS - distance * DIRECTIONS, DIRECTIONS)
+    found = by_ray(*RayMeshIntersector(ring).intersects_location(*rays))
+    expected = by_ray(*ray_triangle.RayMeshIntersector(ring).intersects_location(*rays))
+    assert len(expected[0]) > 100
+    for array, wanted in zip(found, expected, strict=True):
+        assert_allclose(array, wanted, rtol=0, atol=1e-5)
+
+
 def test_points_give_trimeshs_results(ring):
     points = ORIGINS * [0.8, 0.8, 0.3]
     ours, theirs = ProximityQuery(ring), trimesh.proximity.ProximityQuery(ring)
