@@ -1,9 +1,9 @@
 /* NVIDIA GPUs. A CUDA context stands behind the same calls as a CPU one, with structures in memory that the
  * GPU can see. The driver is opened at run time, so this header needs no CUDA toolkit. See docs/gpu.md.
  *
- * A call whose arrays are all in device memory only queues work on the context's stream. It neither allocates
- * nor waits, so a CUDA graph can capture it, and rk_cuda_synchronize reports what it finds wrong in the data.
- * A call with an array in host memory returns when its results are there. */
+ * A trace, point query, TLAS build or update whose arrays are all in device memory only queues work on the
+ * context's stream. It takes no device memory and does not wait, so a CUDA graph can capture it, and
+ * rk_cuda_synchronize reports what it finds wrong in the data. Other calls return when their work is done. */
 #ifndef RAYKILN_CUDA_H
 #define RAYKILN_CUDA_H
 

@@ -4,6 +4,7 @@
 #include "build/build.h"
 #include "cuda/build.h"
 #include "lifecycle/arguments.h"
+#include "raykiln/cuda.h"
 #include "raykiln/lifecycle.h"
 
 rk_status rk_get_prebuild_info(rk_context *ctx, const rk_build_inputs *inputs, rk_prebuild_info *out)
@@ -39,6 +40,8 @@ static rk_status check_postbuild(const rk_build_desc *desc)
 static rk_status emit_postbuild(rk_context *ctx, const rk_build_desc *desc)
 {
     const rk_accel *result = desc->result.data;
+    if (ctx->cuda && desc->postbuild_count)
+        RK_TRY(rk_cuda_synchronize(ctx)); /* its kernels may have refused it */
     for (uint32_t i = 0; i < desc->postbuild_count; i++) {
         rk_buffer one_record = {desc->postbuild[i].output, sizeof(rk_serialization_info)};
         RK_TRY(rk_emit_postbuild_info(ctx, desc->postbuild[i].kind, &result, 1, one_record));

@@ -67,12 +67,18 @@ rk_status rk_cuda_next_counter(rk_cuda *cuda, void *stream, rk_work_counter **ou
     return RK_OK;
 }
 
-rk_status rk_cuda_wait(rk_cuda *cuda)
+rk_status rk_cuda_refuse_capture(rk_cuda *cuda)
 {
     int capturing = 0;
     RK_TRY(RK_CU(cuda, cuStreamIsCapturing, cuda->stream, &capturing));
     if (capturing)
         return RK_FAIL(RK_BAD_STATE, "this call must wait for the GPU, so a CUDA graph cannot capture it");
+    return RK_OK;
+}
+
+rk_status rk_cuda_wait(rk_cuda *cuda)
+{
+    RK_TRY(rk_cuda_refuse_capture(cuda));
     return RK_CU(cuda, cuStreamSynchronize, cuda->stream);
 }
 

@@ -85,7 +85,10 @@ rk_status rk_cuda_launch_resident(rk_cuda *cuda, rk_kernel kernel, uint64_t coun
 /* A counter that no other running launch has. */
 rk_status rk_cuda_next_counter(rk_cuda *cuda, void *stream, struct rk_work_counter **out);
 
-/* Waits for the context's stream. RK_BAD_STATE while a graph captures it, which leaves the capture valid. */
+/* RK_BAD_STATE while a graph captures the context's stream. Waiting or allocating would spoil the capture. */
+rk_status rk_cuda_refuse_capture(rk_cuda *cuda);
+
+/* After that check, waits for the stream. */
 rk_status rk_cuda_wait(rk_cuda *cuda);
 
 /* Waits likewise, then returns and clears queued_fault or call_fault. */

@@ -4,6 +4,8 @@
 
 rk_status rk_cuda_take_memory(rk_cuda *cuda, uint64_t size, void **out)
 {
+    *out = NULL;
+    RK_TRY(rk_cuda_refuse_capture(cuda));
     rk_status status = RK_CU(cuda, cuMemAlloc_v2, out, RK_MAX(size, 1));
     if (status == RK_OK)
         return RK_OK;
@@ -13,6 +15,7 @@ rk_status rk_cuda_take_memory(rk_cuda *cuda, uint64_t size, void **out)
 
 void rk_cuda_give_back(rk_cuda *cuda, void *memory)
 {
+    memset(cuda->seen, 0, sizeof cuda->seen); /* the address may come back with another size */
     if (memory)
         cuda->driver.cuMemFree_v2(memory);
 }

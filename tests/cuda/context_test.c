@@ -133,6 +133,8 @@ TEST(a_graph_captures_a_trace_and_refuses_one_that_must_wait)
     begin_capture();
     CHECK_OK(rk_trace_closest(gpu, rk_scene_root(scene), rays, hits, 1, NULL));
     CHECK_FAILS(rk_trace_closest(gpu, rk_scene_root(scene), rays, &on_host, 1, NULL), RK_BAD_STATE, "graph");
+    rk_scene *other;
+    CHECK_FAILS(rk_scene_from_triangles(gpu, triangle, 3, NULL, 1, 0, &other), RK_BAD_STATE, "graph");
     void *graph = end_capture();
     CHECK_OK(rk_cuda_copy(gpu, rays, &ray, sizeof ray));
     replay(graph);

@@ -182,6 +182,37 @@ TEST(ins7_a_bad_instance_is_named_and_nothing_is_written)
     free_world(&world);
 }
 
+TEST(a_refused_build_gives_no_postbuild_record)
+{
+    rk_instance *instance = to_device(&(rk_instance){0}, sizeof *instance);
+    rk_build_desc desc = prepare((rk_build_inputs){RK_TLAS, 0, 1, .instances = instance});
+    CHECK_OK(build_and_wait(&desc));
+    uint64_t size = 0;
+    desc.postbuild = &(rk_postbuild_desc){.kind = RK_POSTBUILD_CURRENT_SIZE, .output = &size};
+    desc.postbuild_count = 1;
+    CHECK_OK(rk_cuda_copy(gpu, instance, &(rk_instance){.flags = 0x80}, sizeof *instance));
+    CHECK_FAILS(rk_build(gpu, &desc), RK_BAD_ARGUMENT, "instance 0: ");
+    CHECK(size == 0);
+}
+
+/* The context's own memory for the copies grows during the call, perhaps at the same address. */
+TEST(one_call_builds_ever_larger_tlases_from_host_instances)
+{
+    enum { BUILDS = 3, STEP = 10, ROOM = 1 << 16 };
+    static const rk_instance inactive[BUILDS * STEP];
+    char *memory = device_memory((size_t)2 * BUILDS * ROOM);
+    rk_build_desc descs[BUILDS];
+    for (size_t i = 0; i < BUILDS; i++)
+        descs[i] = (rk_build_desc){.inputs = {RK_TLAS, 0, (uint32_t)(i + 1) * STEP, .instances = inactive},
+                                   .result = {memory + 2 * i * ROOM, ROOM},
+                                   .scratch = {memory + (2 * i + 1) * ROOM, ROOM}};
+    rk_context *fresh;
+    CHECK_OK(rk_cuda_context_create(NULL, NULL, &fresh));
+    CHECK_OK(rk_build_many(fresh, descs, BUILDS));
+    rk_context_destroy(fresh);
+    check_cpu_accepts(descs[BUILDS - 1].result.data);
+}
+
 TEST(upd1_an_update_that_does_not_fit_its_source_is_refused)
 {
     rk_instance *instances = to_device(&(rk_instance[2]){0}, 2 * sizeof *instances);
@@ -387,6 +418,8 @@ int main(void)
         GPU_TEST(ins5_arrays_and_pointers_on_either_side_give_the_same_tlas),
         GPU_TEST(bld8_an_empty_tlas_is_valid_and_missed),
         GPU_TEST(ins7_a_bad_instance_is_named_and_nothing_is_written),
+        GPU_TEST(a_refused_build_gives_no_postbuild_record),
+        GPU_TEST(one_call_builds_ever_larger_tlases_from_host_instances),
         GPU_TEST(upd1_an_update_that_does_not_fit_its_source_is_refused),
         GPU_TEST(a_graph_builds_and_senses_many_worlds_in_one_step),
         GPU_TEST(upd4_a_blas_built_and_refitted_from_either_side_has_the_cpus_bytes),

@@ -107,6 +107,10 @@ int release(void *memory, unsigned type)
         on_device([=] { check_and_drop((char *)memory, found->second.size); });
     else
         free(memory);
+    /* As on a GPU, the next allocation may get the same address. */
+    if (type == MEMORY_DEVICE &&
+        (char *)memory + rk_align_up(found->second.size, GAP) + GAP == arena + arena_used)
+        arena_used = (char *)memory - arena;
     allocations.erase(found);
     return 0;
 }
