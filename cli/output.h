@@ -15,6 +15,10 @@ void require_output(const session *self, const char *path, const char *extension
 
 bool is_standard_output(const char *path);
 
+/* Between these, the first Ctrl-C waits, so that work can remove its temporary files. */
+void hold_signals(void);
+void release_signals(void);
+
 typedef rk_status output_writer(FILE *stream, void *argument);
 
 /* Keeps what `write` wrote if it, and every write to the stream, succeeded. */

@@ -63,7 +63,9 @@ static rk_status compile(const session *self, rk_compile_options options, const 
         libraries[i] = (rk_subobject){.type = RK_SUBOBJECT_LIBRARY, .library.path = self->argv[i]};
     rk_state_object_desc desc = {.subobjects = libraries, .subobject_count = self->argc, .compile = options};
     rk_state_object *pipeline;
+    hold_signals();
     rk_status status = rk_state_object_create(self->ctx, &desc, &pipeline);
+    release_signals();
     if (status == RK_OK)
         status = save(self, pipeline, output);
     rk_state_object_destroy(pipeline);

@@ -1,7 +1,7 @@
 /* How the macros of shader.h reach the library: each leaves a line of text in the compiled code, so that
  * exports are known without loading it, and without a GPU. The text is
  *
- *     @raykiln KIND LINE NUMBER NUMBER NUMBER NUMBER |TEXT|TEXT...@
+ *     @raykiln KIND LINE ORDER NUMBER NUMBER NUMBER NUMBER |TEXT|TEXT...@
  */
 #ifndef RAYKILN_SHADER_DECLARATIONS_H
 #define RAYKILN_SHADER_DECLARATIONS_H
@@ -29,8 +29,10 @@ constexpr uint32_t rk_size_at(const rk_none *)
 }
 
 #define RK_SERVICE(self, name) rk_service_##name
+#define RK_ORDER 0 /* NVRTC has no __COUNTER__, but keeps functions in order */
+#define RK_SUFFIX __LINE__
 #define RK_ASSEMBLY asm
-#define RK_EMIT(text) "// @raykiln %0 %1 %2 %3 %4 %5 |" text "@"
+#define RK_EMIT(text) "// @raykiln %0 %1 %2 %3 %4 %5 %6 |" text "@"
 #define RK_KEPT __device__
 #define RK_BODY static __forceinline__
 #ifdef RK_FUSED
@@ -44,9 +46,11 @@ constexpr uint32_t rk_size_at(const rk_none *)
 #define rk_size_at(pointer) \
     _Generic((pointer), rk_none * : 0, const rk_none * : 0, default : sizeof *(pointer))
 #define RK_SERVICE(self, name) (self)->launch->services->name
+#define RK_ORDER __COUNTER__
+#define RK_SUFFIX __COUNTER__
 #define RK_ASSEMBLY __asm__
 #define RK_EMIT(text) \
-    ".pushsection .raykiln, \"a\"\n.ascii \"@raykiln %c0 %c1 %c2 %c3 %c4 %c5 |" text "@\"\n.popsection"
+    ".pushsection .raykiln, \"a\"\n.ascii \"@raykiln %c0 %c1 %c2 %c3 %c4 %c5 %c6 |" text "@\"\n.popsection"
 #define RK_KEPT static __attribute__((used))
 #define RK_BODY static inline __attribute__((always_inline))
 #define RK_ENTRY static __attribute__((flatten, noinline))
@@ -63,13 +67,13 @@ constexpr uint32_t rk_size_at(const rk_none *)
     { \
         RK_ASSEMBLY volatile(RK_EMIT(texts) \
                              : \
-                             : "n"((int)(kind)), "n"(__LINE__), "n"((int)(a)), "n"((int)(b)), "n"((int)(c)), \
-                               "n"((int)(d))); \
+                             : "n"((int)(kind)), "n"(__LINE__), "n"(RK_ORDER), "n"((int)(a)), "n"((int)(b)), \
+                               "n"((int)(c)), "n"((int)(d))); \
     } \
     RK_KEPT void function(void)
 
 #define RK_DECLARE_NAMELESS(kind, a, b, texts) \
-    RK_DECLARE(kind, RK_NUMBERED(rk_declare_##kind, __LINE__), a, b, 0, 0, texts)
+    RK_DECLARE(kind, RK_NUMBERED(rk_declare_##kind, RK_SUFFIX), a, b, 0, 0, texts)
 
 /* `call` is a statement that runs the body, whose parameters after `locals` come last here. */
 #define RK_SHADER(kind, name, Globals, Locals, Payload, Attributes, Result, call, ...) \

@@ -35,6 +35,11 @@ static char *escape_path(rk_compilation *job)
     return escaped;
 }
 
+char *rk_folder_word(rk_arena *scratch, const char *folder)
+{
+    return rk_arena_format(scratch, "%s%s", strspn(folder, "@-=$") ? "./" : "", folder);
+}
+
 static rk_status prepare_source(rk_compilation *job, const char *text)
 {
     static const char byte_order_mark[] = "\xEF\xBB\xBF";
@@ -45,7 +50,7 @@ static rk_status prepare_source(rk_compilation *job, const char *text)
     char *escaped = escape_path(job), *path = rk_arena_text(job->scratch, job->path);
     RK_TAKEN(escaped && path);
     RK_TAKEN(job->source = rk_arena_format(job->scratch, "#line 1 \"%s\"\n%s\n", escaped, text));
-    job->directory = dirname(path);
+    RK_TAKEN(job->directory = rk_folder_word(job->scratch, dirname(path)));
 
     uint64_t digest = rk_hash(job->scratch->ctx, text, strlen(text), 0);
     for (const char *const *define = job->options->defines; define && *define; define++)
@@ -65,23 +70,28 @@ rk_status rk_compile(rk_compilation *job, const rk_shader_library *given)
     return RK_OK;
 }
 
-static rk_status add_words(rk_compilation *job, const char *prefix, const char *const *words, rk_words *out)
+static rk_status add_word(rk_compilation *job, const char *prefix, const char *text, rk_words *out)
 {
-    for (; words && *words; words++) {
-        if (!**words)
-            return RK_FAIL(RK_BAD_ARGUMENT, "a define, an include directory or the compiler's name is empty");
-        const char **word = RK_APPEND(job->scratch, out->words, out->count);
-        RK_TAKEN(word && (*word = rk_arena_format(job->scratch, "%s%s", prefix, *words)));
-    }
+    RK_TAKEN(text);
+    if (!*text)
+        return RK_FAIL(RK_BAD_ARGUMENT, "a define, an include directory or the compiler's name is empty");
+    const char **word = RK_APPEND(job->scratch, out->words, out->count);
+    RK_TAKEN(word && (*word = rk_arena_format(job->scratch, "%s%s", prefix, text)));
     return RK_OK;
 }
 
 rk_status rk_compiler_words(rk_compilation *job, const char *const *fixed, rk_words *out)
 {
     *out = (rk_words){0};
-    RK_TRY(add_words(job, "", fixed, out));
-    RK_TRY(add_words(job, "-D", job->options->defines, out));
-    RK_TRY(add_words(job, "-I", job->options->include_directories, out));
+    for (; *fixed; fixed++)
+        RK_TRY(add_word(job, "", *fixed, out));
+    for (const char *const *define = job->options->defines; define && *define; define++) {
+        if (strspn(*define, "@-"))
+            return RK_FAIL(RK_BAD_ARGUMENT, "the define \"%.80s\" does not start with a name", *define);
+        RK_TRY(add_word(job, "-D", *define, out));
+    }
+    for (const char *const *folder = job->options->include_directories; folder && *folder; folder++)
+        RK_TRY(add_word(job, "-I", rk_folder_word(job->scratch, *folder), out));
     RK_TAKEN(RK_APPEND(job->scratch, out->words, out->count));
     out->count--;
     return RK_OK;
@@ -109,6 +119,7 @@ static bool parse_declaration(char *text, rk_declaration *out)
 {
     out->kind = (uint32_t)strtol(text, &text, 10);
     out->line = (uint32_t)strtol(text, &text, 10);
+    out->order = (uint32_t)strtol(text, &text, 10);
     for (size_t i = 0; i < RK_COUNT_OF(out->numbers); i++)
         out->numbers[i] = (uint32_t)strtol(text, &text, 10);
     strsep(&text, "|");
@@ -121,12 +132,15 @@ static bool parse_declaration(char *text, rk_declaration *out)
 static int compare_declarations(const void *first, const void *second)
 {
     const rk_declaration *a = first, *b = second;
-    if (a->line != b->line)
-        return a->line < b->line ? -1 : 1;
-    int order = (int)a->kind - (int)b->kind;
-    for (size_t i = 0; i < RK_COUNT_OF(a->texts) && !order; i++)
-        order = strcmp(a->texts[i], b->texts[i]);
-    return order;
+    return (a->order > b->order) - (a->order < b->order);
+}
+
+static bool are_alike(const rk_declaration *a, const rk_declaration *b)
+{
+    bool alike = a->kind == b->kind && !memcmp(a->numbers, b->numbers, sizeof a->numbers);
+    for (size_t i = 0; i < RK_COUNT_OF(a->texts); i++)
+        alike &= !strcmp(a->texts[i], b->texts[i]);
+    return alike;
 }
 
 static rk_status read_declarations(rk_compilation *job, rk_buffer code, rk_declaration **list,
@@ -142,6 +156,7 @@ static rk_status read_declarations(rk_compilation *job, rk_buffer code, rk_decla
         if (!close || !parse_declaration(text, declaration))
             return RK_FAIL(RK_COMPILE_ERROR, "%s:%u: a declaration has a | or an @ in it", job->path,
                            declaration->line);
+        declaration->order = declaration->order << 32 | *count;
         memset(at, ' ', (size_t)(close + 1 - at));
     }
     if (*count)
@@ -153,8 +168,7 @@ static bool agree(const rk_compilation *job, const rk_declaration *others, uint3
 {
     bool same = count == job->declaration_count;
     for (uint32_t i = 0; i < count && same; i++)
-        same = !compare_declarations(&job->declarations[i], &others[i]) &&
-               !memcmp(job->declarations[i].numbers, others[i].numbers, sizeof others[i].numbers);
+        same = are_alike(&job->declarations[i], &others[i]);
     return same;
 }
 

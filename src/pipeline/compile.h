@@ -5,6 +5,7 @@
 #include "pipeline/object.h"
 
 typedef struct rk_declaration {
+    uint64_t order; /* as declared, and then as found in the code */
     uint32_t kind, line;
     uint32_t numbers[4];
     const char *texts[1 + RK_ROLES]; /* never NULL */
@@ -22,7 +23,7 @@ typedef struct rk_compilation {
     const char *source; /* after a #line that names the path */
 
     rk_library library;
-    rk_declaration *declarations; /* by line */
+    rk_declaration *declarations; /* in the source's order */
     uint32_t declaration_count;
 } rk_compilation;
 
@@ -37,6 +38,10 @@ typedef struct rk_embedded_file {
 
 /* The headers of include/raykiln that shaders need, then NULLs. The build generates this. */
 extern const rk_embedded_file rk_shader_headers[];
+
+/* The folder in a form that a compiler cannot take for an option, or for a file of options. NULL without
+ * memory. */
+char *rk_folder_word(rk_arena *scratch, const char *folder);
 
 typedef struct rk_words {
     const char **words; /* then NULL */

@@ -13,6 +13,13 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+/* Some systems' compilers assume a later processor. */
+#ifdef __aarch64__
+#define BASELINE "-march=armv8-a"
+#else
+#define BASELINE "-march=x86-64"
+#endif
+
 typedef struct {
     rk_compilation *job;
     char *folder;
@@ -77,7 +84,7 @@ static rk_status run_compiler(const workshop *shop, const char *source, const ch
                *log = path_in(shop, "log");
     /* clang-format off */
     const char *const fixed[] = {
-        compiler, "-std=gnu11", "-O2", "-ffp-contract=off", "-fno-math-errno", "-fno-strict-aliasing",
+        compiler, "-std=gnu11", "-O2", BASELINE, "-ffp-contract=off", "-fno-math-errno", "-fno-strict-aliasing",
         "-fstack-usage", "-fstack-clash-protection", "-fPIC", "-fvisibility=hidden", "-shared", "-s",
         "-Werror=return-type", "-Werror=implicit-function-declaration", "-Werror=incompatible-pointer-types",
         "-Wl,-z,defs", "-I", shop->folder, "-iquote", job->directory, source, "-o", output, "-lm", NULL};
@@ -147,7 +154,7 @@ static int remove_entry(const char *path, const struct stat *about, int type, st
 rk_status rk_compile_for_cpu(rk_compilation *job)
 {
     const char *parent = getenv("TMPDIR");
-    parent = parent && *parent ? parent : "/tmp";
+    RK_TAKEN(parent = rk_folder_word(job->scratch, parent && *parent ? parent : "/tmp"));
     workshop shop = {job, rk_arena_format(job->scratch, "%s/raykiln-XXXXXX", parent)};
     RK_TAKEN(shop.folder);
     if (!mkdtemp(shop.folder))

@@ -78,14 +78,20 @@ RK_INLINE const rk_ray_sort *check_sort(const rk_shader *self, const rk_trace_re
     return known;
 }
 
+/* Frame sizes miss what alloca and recursive helpers take. */
+RK_INLINE void check_stack(const rk_shader *self)
+{
+    const rk_worker *worker = worker_of(self);
+    size_t in_use = (size_t)(worker->stack.top - (char *)__builtin_frame_address(0));
+    require(self, in_use + SWITCH_ROOM <= worker->saved_size, RK_MISUSE_STACK, worker->dispatch.stack_size);
+}
+
 static void trace(const rk_shader *self, const rk_trace_request *request)
 {
     rk_worker *worker = worker_of(self);
     check_trace(self, request);
     const rk_ray_sort *sort = check_sort(self, request);
-    /* Frame sizes miss what alloca and recursive helpers take. */
-    size_t in_use = (size_t)(worker->stack.top - (char *)__builtin_frame_address(0));
-    require(self, in_use + SWITCH_ROOM <= worker->saved_size, RK_MISUSE_STACK, worker->dispatch.stack_size);
+    check_stack(self);
     rk_fiber *fiber = worker->resident;
     fiber->caller = self;
     fiber->request = request;
@@ -101,7 +107,13 @@ static void trace(const rk_shader *self, const rk_trace_request *request)
     resume_trace(self, request);
 }
 
-static const rk_shader_services services = {trace, run_callable, report_hit, describe, step_query};
+static void call_shader(const rk_shader *self, uint32_t index, void *parameter, uint32_t size)
+{
+    check_stack(self);
+    run_callable(self, index, parameter, size);
+}
+
+static const rk_shader_services services = {trace, call_shader, report_hit, describe, step_query};
 
 static void fiber_main(void *argument)
 {

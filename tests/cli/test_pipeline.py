@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import signal
 import subprocess
 from pathlib import Path
 
@@ -117,6 +118,44 @@ def test_compiler_errors_reach_the_user_and_leave_no_output():
     write("wide.c", PICTURE.encode("utf-16"))
     assert "not C source in UTF-8" in refusal("pipeline", "compile", "wide.c", "-o", "a.rkp")
     assert not Path("a.rkp").exists()
+
+
+def test_exports_keep_the_order_of_their_declaration_across_headers_and_macros():
+    write(
+        "shared.h",
+        PICTURE + "#define MISS(name) RK_MISS(name, rk_none, rk_none, float) {} "
+        'RK_LOCAL_ROOT_SIGNATURE("pointer", #name);\nMISS(c)\n',
+    )
+    write("a.c", '#include "shared.h"\nMISS(b) MISS(a)\n')
+    run("pipeline", "compile", "a.c", "-o", "a.rkp")
+    info = json.loads(subprocess.check_output([PROGRAM, "pipeline", "info", "a.rkp", "--json"]))
+    assert [export["name"] for export in info["exports"]] == ["c", "b", "a"]
+
+
+def test_folders_and_defines_never_become_compiler_options():
+    write("lib", ". -fno-such-option\n")
+    write("@lib/colour.h", "#define COLOUR 1, 0, 0\n")
+    source = PICTURE + '#include "colour.h"\n' + SIGNATURE + fill("red", "COLOUR")
+    write("@lib/a.c", source)
+    write("a.c", source)
+    run("pipeline", "compile", "@lib/a.c", "-o", "a.rkp")
+    run("pipeline", "compile", "a.c", "--include", "@lib", "-o", "a.rkp")
+    message = refusal("pipeline", "compile", "a.c", "--define", "@lib", "-o", "a.rkp")
+    assert "does not start with a name" in message
+
+
+def test_an_interrupted_compilation_leaves_no_files():
+    write("a.c", PICTURE)
+    write("interrupter", "#!/bin/sh\nkill -TERM $PPID\n")
+    Path("interrupter").chmod(0o700)
+    Path("scratch").mkdir()
+    ended = subprocess.run(
+        [PROGRAM, "pipeline", "compile", "a.c", "--compiler", "./interrupter", "-o", "a.rkp"],
+        env={**os.environ, "TMPDIR": "scratch"},
+        check=False,
+    )
+    assert ended.returncode == -signal.SIGTERM
+    assert not os.listdir("scratch")
 
 
 def test_files_that_cannot_run_say_why(pathtracer, triangle):

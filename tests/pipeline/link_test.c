@@ -382,6 +382,18 @@ TEST(a_trace_below_stack_that_no_frame_counts_is_refused)
     CHECK_FAILS(try_to_run(pipeline, "begin", NULL, &out), RK_STACK_OVERFLOW, "stack");
 }
 
+TEST(a_call_below_stack_that_no_frame_counts_is_refused)
+{
+    if (on_gpu())
+        skip();
+    const rk_state_object *pipeline =
+        make(PIPELINE(LIBRARY("RK_RAY_GENERATION(begin, rk_none, uint32_t) {\n"
+                              "    char large[*locals * 2000]; rk_call_shader(self, 0, &large[0]); }"),
+                      LOCAL("constants(1)", NULL)));
+    uint32_t out;
+    CHECK_FAILS(try_to_run(pipeline, "begin", NULL, &out), RK_STACK_OVERFLOW, "stack");
+}
+
 static int destroy_objects(void **state)
 {
     (void)state;
@@ -409,6 +421,7 @@ int main(int argc, char **argv)
         cmocka_unit_test(pso10_an_addition_keeps_the_bases_identifiers_and_stack_and_outlives_it),
         cmocka_unit_test(pso13_frames_are_found_by_name_and_a_huge_stack_changes_nothing),
         cmocka_unit_test(a_trace_below_stack_that_no_frame_counts_is_refused),
+        cmocka_unit_test(a_call_below_stack_that_no_frame_counts_is_refused),
     };
     return run_pipeline_tests(argc, argv, tests, COUNT(tests), destroy_objects);
 }

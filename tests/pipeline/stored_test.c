@@ -138,6 +138,27 @@ TEST(sso4_the_bytes_keep_no_source_and_are_the_same_each_time)
     free(again.data);
 }
 
+TEST(both_compilers_keep_exports_in_the_order_of_their_declaration)
+{
+    need_nvrtc();
+    rk_subobject library = {.type = RK_SUBOBJECT_LIBRARY,
+                            .library = {"order.c", "#include <raykiln/shader.h>\n"
+                                                   "#define MISS(n) RK_MISS(n, rk_none, rk_none, int) {}\n"
+                                                   "MISS(c) MISS(a)\n#line 1\nMISS(b)"}};
+    rk_state_object_desc desc = {
+        .subobjects = &library, .subobject_count = 1, .compile.targets = RK_TARGET_CPU | RK_TARGET_CUDA};
+    rk_state_object *pipeline;
+    CHECK_OK(rk_state_object_create(cpu, &desc, &pipeline));
+    rk_buffer bytes = serialize(pipeline);
+    rk_pipeline_info info;
+    rk_export_info exports[3];
+    CHECK_OK(rk_state_object_inspect(cpu, bytes.data, (uint32_t)bytes.size, &info, exports, 3));
+    for (int i = 0; i < 3; i++)
+        CHECK(exports[i].name[0] == "cab"[i]);
+    free(bytes.data);
+    rk_state_object_destroy(pipeline);
+}
+
 TEST(loaded_pipelines_never_share_a_module)
 {
     rk_buffer tens = stored_counter("FIRST=10", 0, 0), twenties = stored_counter("FIRST=20", 0, 0);
@@ -291,6 +312,7 @@ int main(int argc, char **argv)
         cmocka_unit_test(sso7_tables_configs_stack_and_results_survive_and_the_bytes_may_go),
         cmocka_unit_test(sso2_sso3_sso5_another_signature_flags_and_linking_are_refused),
         cmocka_unit_test(sso4_the_bytes_keep_no_source_and_are_the_same_each_time),
+        cmocka_unit_test(both_compilers_keep_exports_in_the_order_of_their_declaration),
         cmocka_unit_test(loaded_pipelines_never_share_a_module),
         cmocka_unit_test(code_for_another_processor_or_back_end_has_its_own_error),
         cmocka_unit_test(another_gpu_compiles_the_ptx_or_says_that_it_cannot),
