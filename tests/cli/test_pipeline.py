@@ -144,6 +144,14 @@ def test_folders_and_defines_never_become_compiler_options():
     assert "does not start with a name" in message
 
 
+def test_an_error_inside_a_macro_of_ours_names_the_users_line():
+    write("a.c", PICTURE + fill("red", "1, 0, 0") + fill("red", "1, 0, 0"))
+    ended = subprocess.run(
+        [PROGRAM, "pipeline", "compile", "a.c", "-o", "a.rkp"], capture_output=True, check=False
+    )
+    assert re.search(rb"raykiln: error: a\.c:5:\d+: error: redefinition", ended.stderr)
+
+
 def test_an_interrupted_compilation_leaves_no_files():
     write("a.c", PICTURE)
     write("interrupter", "#!/bin/sh\nkill -TERM $PPID\n")
