@@ -3,7 +3,7 @@
 
 #include "base/status.h"
 
-#pragma GCC diagnostic ignored "-Wunused-parameter"
+#pragma GCC diagnostic ignored "-Wunused-parameter" /* NOLINTBEGIN(misc-unused-parameters) */
 
 static rk_status refuse(rk_state_object **out)
 {
@@ -76,3 +76,4 @@ const char *rk_export_kind_name(rk_export_kind kind)
 {
     return "unknown";
 }
+/* NOLINTEND(misc-unused-parameters) */
