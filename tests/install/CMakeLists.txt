@@ -1,6 +1,6 @@
 # The installs that need no further build. `make test-install` runs the others too.
 
-if(RAYKILN_SANITIZE)
+if(RAYKILN_SANITIZE OR NOT RAYKILN_PYTHON)
   return()
 endif()
 find_package(Python3 REQUIRED COMPONENTS Interpreter)
