@@ -1,11 +1,7 @@
 #include "cli/load.h"
 #include "cli/options.h"
-#include "cli/output.h"
 #include "cli/results.h"
-#include "cli/terminal.h"
 #include "import/table.h"
-
-#include <unistd.h>
 
 enum { BATCH_POINTS = 1 << 16 };
 
@@ -44,8 +40,9 @@ static nearest_row make_row(size_t point, const rk_nearest64 *nearest)
                          nearest->geometry, nearest->primitive};
 }
 
-static rk_status find_batch(finder *job, size_t first, size_t count)
+static rk_status find_batch(void *argument, size_t first, size_t count)
 {
+    finder *job = argument;
     batch *now = job->now;
     for (size_t i = 0; i < count; i++)
         table_row(&job->points, first + i, now->points + 3 * i);
@@ -61,31 +58,15 @@ static rk_status find_batch(finder *job, size_t first, size_t count)
     return results_write(&job->out, now->rows, count);
 }
 
-static rk_status write_results(FILE *stream, void *argument)
-{
-    finder *job = argument;
-    size_t count = job->points.row_count;
-    job->out.stream = stream;
-    results_begin(&job->out);
-    rk_status status = RK_OK;
-    for (size_t first = 0; first < count && status == RK_OK; first += BATCH_POINTS) {
-        if (!isatty(fileno(stream)))
-            show_progress(NULL, "searching", (double)first / (double)count);
-        status = find_batch(job, first, RK_MIN(BATCH_POINTS, count - first));
-    }
-    return results_end(&job->out, status);
-}
-
 static rk_status find_in_file(finder *job, const char *points, const char *output)
 {
     session *self = job->session;
     RK_TRY(load_table_and_scene(self, points, &point_layout, output, &job->points));
-    job->out = (results){
-        .ctx = self->ctx, .is_npy = output && path_has_extension(output, ".npy"), .columns = columns};
     job->now = rk_allocate(self->ctx, sizeof *job->now);
     if (!job->now)
         return RK_OUT_OF_MEMORY;
-    RK_TRY(write_output(output, write_results, job));
+    query_batches queries = {"searching", job->points.row_count, BATCH_POINTS, find_batch, job};
+    RK_TRY(results_save(&job->out, self->ctx, columns, output, queries));
     if (!job->bad_count)
         return RK_OK;
     return RK_FAIL(RK_BAD_POINT, "%s: point %zu is not finite (%zu in all); the others were answered",

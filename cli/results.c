@@ -2,9 +2,13 @@
 
 #include "base/tasks.h"
 #include "cli/decimal.h"
+#include "cli/output.h"
+#include "cli/terminal.h"
+#include "import/source.h"
 
 #include <errno.h>
 #include <inttypes.h>
+#include <unistd.h>
 
 enum { NPY_HEADER_SIZE = 320, PIECE_ROWS = 2048, ROUND_PIECES = 64 };
 
@@ -14,6 +18,11 @@ typedef struct {
     size_t count, row_size, piece_capacity;
     size_t lengths[ROUND_PIECES];
 } csv_round;
+
+typedef struct {
+    results *out;
+    query_batches queries;
+} saving;
 
 /* Its size is fixed, so that it can be written again once the rows are counted. */
 static void write_npy_header(const results *out)
@@ -33,7 +42,7 @@ static void write_npy_header(const results *out)
     fprintf(out->stream, "%*s", LENGTH - length, "\n");
 }
 
-void results_begin(results *out)
+static void write_header(const results *out)
 {
     if (out->is_npy) {
         write_npy_header(out);
@@ -98,13 +107,31 @@ rk_status results_write(results *out, const void *rows, size_t count)
     return ferror(out->stream) ? write_error() : RK_OK;
 }
 
-rk_status results_end(results *out, rk_status status)
+static rk_status write_answers(FILE *stream, void *argument)
 {
-    list_free(&out->text);
-    if (status != RK_OK || !out->is_npy)
-        return status;
-    if (fseek(out->stream, 0, SEEK_SET) != 0)
+    const saving *save = argument;
+    const query_batches *queries = &save->queries;
+    save->out->stream = stream;
+    write_header(save->out);
+    bool rows_would_cross_the_bar = isatty(fileno(stream));
+    for (size_t first = 0; first < queries->count; first += queries->batch_size) {
+        if (!rows_would_cross_the_bar)
+            show_progress(NULL, queries->activity, (double)first / (double)queries->count);
+        RK_TRY(queries->answer(queries->job, first, RK_MIN(queries->batch_size, queries->count - first)));
+    }
+    if (!save->out->is_npy)
+        return RK_OK;
+    if (fseek(stream, 0, SEEK_SET) != 0)
         return write_error();
-    write_npy_header(out);
+    write_npy_header(save->out);
     return RK_OK;
+}
+
+rk_status results_save(results *out, rk_context *ctx, const result_column *columns, const char *path,
+                       query_batches queries)
+{
+    *out = (results){.ctx = ctx, .is_npy = path && path_has_extension(path, ".npy"), .columns = columns};
+    rk_status status = write_output(path, write_answers, &(saving){out, queries});
+    list_free(&out->text);
+    return status;
 }

@@ -22,12 +22,19 @@ typedef struct {
     list text; /* where threads make their lines */
 } results;
 
-void results_begin(results *out);
+/* Queries that are answered a batch at a time. `answer` passes each batch's rows to results_write. */
+typedef struct {
+    const char *activity; /* for the progress bar */
+    size_t count, batch_size;
+    rk_status (*answer)(void *job, size_t first, size_t count);
+    void *job;
+} query_batches;
+
+/* Sets up *out, and writes all the answers to `path`, or prints them if it is NULL. */
+rk_status results_save(results *out, rk_context *ctx, const result_column *columns, const char *path,
+                       query_batches queries);
 
 /* A row holds its columns' values in turn, with no padding. */
 rk_status results_write(results *out, const void *rows, size_t count);
-
-/* Frees the writer's memory. Unless `status` is a failure, which it returns, it completes the file. */
-rk_status results_end(results *out, rk_status status);
 
 #endif

@@ -1,11 +1,7 @@
 #include "cli/load.h"
 #include "cli/options.h"
-#include "cli/output.h"
 #include "cli/results.h"
-#include "cli/terminal.h"
 #include "import/table.h"
-
-#include <unistd.h>
 
 enum { QUERY_CLOSEST, QUERY_OCCLUDED, QUERY_ALL };
 enum {
@@ -152,11 +148,11 @@ static rk_status find_all(tracer *job)
     return RK_OK;
 }
 
-static void load_batch(tracer *job, size_t first)
+static void load_batch(tracer *job, size_t first, size_t count)
 {
     batch *now = job->now;
     now->first = first;
-    now->count = RK_MIN(BATCH_RAYS, job->rays.row_count - first);
+    now->count = count;
     for (size_t i = 0; i < now->count; i++) {
         double row[MAX_TABLE_COLUMNS];
         table_row(&job->rays, first + i, row);
@@ -164,39 +160,25 @@ static void load_batch(tracer *job, size_t first)
     }
 }
 
-static rk_status trace_batches(tracer *job)
+static rk_status trace_batch(void *argument, size_t first, size_t count)
 {
     static rk_status (*const queries[])(tracer *) = {find_closest, find_occluded, find_all};
-    bool rows_would_cross_the_bar = isatty(fileno(job->out.stream));
-    for (size_t first = 0; first < job->rays.row_count; first += BATCH_RAYS) {
-        if (!rows_would_cross_the_bar)
-            show_progress(NULL, "tracing", (double)first / (double)job->rays.row_count);
-        load_batch(job, first);
-        RK_TRY(queries[job->query](job));
-        RK_TRY(write_rows(job));
-    }
-    return RK_OK;
-}
-
-static rk_status write_results(FILE *stream, void *argument)
-{
     tracer *job = argument;
-    job->out.stream = stream;
-    results_begin(&job->out);
-    return results_end(&job->out, trace_batches(job));
+    load_batch(job, first, count);
+    RK_TRY(queries[job->query](job));
+    return write_rows(job);
 }
 
 static rk_status trace_file(session *self, tracer *job, const char *rays, const char *output)
 {
     RK_TRY(load_table_and_scene(self, rays, &ray_layout, output, &job->rays));
     job->root = rk_scene_root(self->scene);
-    job->out = (results){.ctx = self->ctx,
-                         .is_npy = output && path_has_extension(output, ".npy"),
-                         .columns = job->query == QUERY_OCCLUDED ? occlusion_columns : hit_columns};
     job->now = rk_allocate(self->ctx, sizeof *job->now);
     if (!job->now)
         return RK_OUT_OF_MEMORY;
-    RK_TRY(write_output(output, write_results, job));
+    const result_column *columns = job->query == QUERY_OCCLUDED ? occlusion_columns : hit_columns;
+    query_batches queries = {"tracing", job->rays.row_count, BATCH_RAYS, trace_batch, job};
+    RK_TRY(results_save(&job->out, self->ctx, columns, output, queries));
     if (!job->bad_count)
         return RK_OK;
     return RK_FAIL(
