@@ -1,5 +1,5 @@
 /* What every vector header shares. A header defines LANES (8 or 16), includes this, and adds what the
- * compiler's own vector operators do not give; vector_portable.h says what each addition does.
+ * compiler's own vector operators do not give; vector_portable.h and vector_gather.h say what each does.
  *
  * Code with a ray in each lane uses one vector. Code with a leaf's 16 triangles or vertices, or with the 16
  * entry and exit planes of a node's axis, uses PARTS vectors. */

@@ -3,7 +3,7 @@
 #define RK_CPU_VECTOR_NEON_H
 
 #define LANES 8
-#include "cpu/vector.h"
+#include "cpu/vector_gather.h"
 
 #include <arm_neon.h>
 
@@ -97,20 +97,6 @@ RK_INLINE uint32_t least_word(const uint32_t words[16])
 {
     return vminvq_u32(vminq_u32(vminq_u32(vld1q_u32(words), vld1q_u32(words + 4)),
                                 vminq_u32(vld1q_u32(words + 8), vld1q_u32(words + 12))));
-}
-
-typedef struct {
-    uint32_t lanes[LANES];
-} lane_loads;
-
-RK_INLINE void load_lane(lane_loads *loads, int lane, const uint32_t *word)
-{
-    loads->lanes[lane] = *word;
-}
-
-RK_INLINE vi loaded_lanes(const lane_loads *loads)
-{
-    return vi_load(loads->lanes);
 }
 
 /* Turns lane numbers into the numbers of their bytes, for a table look-up. */

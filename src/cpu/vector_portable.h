@@ -3,7 +3,7 @@
 #define RK_CPU_VECTOR_PORTABLE_H
 
 #define LANES 8
-#include "cpu/vector.h"
+#include "cpu/vector_gather.h"
 
 /* Unrolled on top of the loops over lanes, the code would outgrow the instruction cache. */
 #undef RK_UNROLLED_FOR
@@ -99,21 +99,6 @@ RK_INLINE uint32_t least_word(const uint32_t words[16])
     for (int i = 1; i < 16; i++)
         least = RK_MIN(least, words[i]);
     return least;
-}
-
-/* A gather, one lane at a time, into a struct that starts as zeros. */
-typedef struct {
-    uint32_t lanes[LANES];
-} lane_loads;
-
-RK_INLINE void load_lane(lane_loads *loads, int lane, const uint32_t *word)
-{
-    loads->lanes[lane] = *word;
-}
-
-RK_INLINE vi loaded_lanes(const lane_loads *loads)
-{
-    return vi_load(loads->lanes);
 }
 
 /* Stores the lanes named by `bits`, in order, and then junk up to a whole vector. */
