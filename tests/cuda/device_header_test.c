@@ -15,6 +15,13 @@ static query_result query_on_cpu(const rk_accel *root, const rk_ray *ray, uint32
     }
     if (rk_query_committed(&query, &hit) == RK_OK)
         note_committed(&hit, &result);
+    result.report_status = rk_query_status(&query, &result.reported_type, &result.reported_t);
+
+    rk_query_start(cpu, &query, root, ray, RK_RAY_FORCE_NON_OPAQUE | RK_RAY_SKIP_PROCEDURAL, mask);
+    result.had_candidate = rk_query_proceed(&query);
+    result.abort_status = rk_query_abort(&query);
+    result.proceeded_after_abort = rk_query_proceed(&query);
+    CHECK(!result.proceeded_after_abort);
     return result;
 }
 

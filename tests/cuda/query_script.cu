@@ -24,6 +24,13 @@ RK_KERNEL(query_script_kernel, query_script, 64, 1)
     }
     if (rk_device_query_committed(&query, &hit) == RK_OK)
         note_committed(&hit, &result);
+    result.report_status = rk_device_query_status(&query, &result.reported_type, &result.reported_t);
+
+    rk_device_query_start(&query, launch.root, &ray, RK_RAY_FORCE_NON_OPAQUE | RK_RAY_SKIP_PROCEDURAL,
+                          launch.mask);
+    result.had_candidate = rk_device_query_proceed(&query);
+    result.abort_status = rk_device_query_abort(&query);
+    result.proceeded_after_abort = rk_device_query_proceed(&query);
     launch.queries[i] = result;
 
     uint32_t candidates = 0;

@@ -10,6 +10,9 @@ typedef struct {
     uint32_t front_facing, instance_id;
     rk_hit hit;
     float object_origin[3], vertices[3][3];
+    uint32_t report_status, reported_type;
+    float reported_t;
+    uint32_t had_candidate, abort_status, proceeded_after_abort; /* in a second query */
 } query_result;
 
 typedef struct {
