@@ -1,7 +1,8 @@
 # The benchmark against Embree, build/raykiln-bench, and the parts that other benchmarks share with it.
 
 add_library(bench_common STATIC EXCLUDE_FROM_ALL
-  agreement.c model.c model_load.c patches.c race.c rays.c report.c structure.c subject.c support.c view.c)
+  agreement.c instancing.c model.c model_load.c patches.c race.c rays.c report.c shapes.c structure.c subject.c support.c
+  view.c)
 target_include_directories(bench_common PUBLIC . ${PROJECT_SOURCE_DIR}/src ${PROJECT_SOURCE_DIR})
 target_link_libraries(bench_common PUBLIC raykiln_import raykiln_static)
 
@@ -14,7 +15,7 @@ find_package(embree 4.4 QUIET HINTS ${RAYKILN_PEERS})
 if(embree_FOUND)
   file(GLOB sections CONFIGURE_DEPENDS section_*.c)
   add_executable(bench EXCLUDE_FROM_ALL
-    embree.c embree_points.c embree_rebuild.c embree_trace.c main.c options.c session.c ${sections})
+    chart.c embree.c embree_points.c embree_rebuild.c embree_trace.c main.c options.c session.c trial.c ${sections})
   set_target_properties(bench PROPERTIES OUTPUT_NAME raykiln-bench)
   target_link_libraries(bench PRIVATE bench_common embree ${MESHOPTIMIZER_LIBRARY})
 
@@ -23,7 +24,7 @@ if(embree_FOUND)
   if(RAYKILN_BUNNY)
     add_dependencies(test_programs bench)
     add_test(NAME bench_hits_agree_with_embree COMMAND bench ${RAYKILN_BUNNY}
-      --sections trace,calls,avx2,filter --threads all --quality default --width 128 --repeats 1)
+      --sections trace,instanced,calls,avx2,filter,options --threads all --quality default --width 128 --repeats 1)
   endif()
 endif()
 

@@ -8,7 +8,7 @@ model model_new(const char *name, uint32_t mesh_count, uint32_t placement_count)
                .placement_count = placement_count,
                .meshes = NEW(rk_mesh, mesh_count),
                .placements = NEW(rk_placement, placement_count)};
-    snprintf(m.name, sizeof m.name, "%s", name);
+    snprintf(m.name, sizeof m.name, "%.*s", (int)sizeof m.name - 1, name);
     return m;
 }
 
@@ -24,6 +24,35 @@ rk_geometry model_new_geometry(uint32_t vertex_count, uint32_t triangle_count, u
         .vertex_stride = 3 * sizeof(float),
     };
     return (rk_geometry){.type = RK_GEOMETRY_TRIANGLES, .flags = flags, .triangles = triangles};
+}
+
+rk_mesh model_mesh_of(rk_geometry geometry)
+{
+    rk_geometry *owned = NEW(rk_geometry, 1);
+    *owned = geometry;
+    return (rk_mesh){.geometries = owned, .geometry_count = 1};
+}
+
+uint32_t *model_add_quad(uint32_t *indices, uint32_t at, uint32_t vertices_in_a_row)
+{
+    uint32_t below = at + vertices_in_a_row;
+    uint32_t quad[6] = {at, at + 1, below, at + 1, below + 1, below};
+    memcpy(indices, quad, sizeof quad);
+    return indices + RK_COUNT_OF(quad);
+}
+
+rk_placement placement_at_random(uint64_t *random, double scale, double spread)
+{
+    rk_placement placement = {0};
+    vector rows[3] = {random_direction(random)};
+    rows[1] = unit(cross(rows[0], random_direction(random)));
+    rows[2] = cross(rows[0], rows[1]);
+    for (int axis = 0; axis < 3; axis++) {
+        rows[axis] *= scale;
+        rows[axis][3] = spread * random_fraction(random);
+        memcpy(placement.transform[axis], &rows[axis], sizeof rows[axis]);
+    }
+    return placement;
 }
 
 void model_free(model *m)
@@ -103,7 +132,10 @@ static vector world_corner(const rk_placement *placement, const rk_triangles *tr
 static void grow_bounds(const rk_placement *placement, const rk_triangles *triangles, vector *low,
                         vector *high)
 {
-    for (size_t corner = 0; corner < triangles->index_count; corner++) {
+    /* A sample is enough for a view, and instances may repeat a mesh into billions of triangles. */
+    enum { SAMPLE = 4096 };
+    size_t step = is_identity(placement->transform) ? 1 : triangles->index_count / SAMPLE | 1;
+    for (size_t corner = 0; corner < triangles->index_count; corner += step) {
         vector point = world_corner(placement, triangles, corner);
         for (int axis = 0; axis < 3; axis++) {
             (*low)[axis] = RK_MIN(point[axis], (*low)[axis]);

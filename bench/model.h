@@ -16,13 +16,21 @@ typedef struct {
     vector corners[3];
 } triangle;
 
-/* Named for the file, less its folder. */
+/* Named for the file, less its folder. `path` may also name a shape (shapes.h), and `instanced:` before
+ * either gives an instanced version. */
 model model_load(const char *path);
 void model_free(model *m);
 
 /* Zeroed, for the caller to fill. */
 model model_new(const char *name, uint32_t mesh_count, uint32_t placement_count);
 rk_geometry model_new_geometry(uint32_t vertex_count, uint32_t triangle_count, uint32_t flags);
+rk_mesh model_mesh_of(rk_geometry geometry);
+
+/* Writes the quad of a grid whose first corner is vertex `at`, and returns the end. */
+uint32_t *model_add_quad(uint32_t *indices, uint32_t at, uint32_t vertices_in_a_row);
+
+/* Of mesh 0, turned at random and put in a cube `spread` wide. */
+rk_placement placement_at_random(uint64_t *random, double scale, double spread);
 
 /* Counts each mesh once, however often it is placed. */
 uint64_t model_triangle_count(const model *m);
@@ -34,6 +42,7 @@ void placement_narrow(const rk_placement *placement, float transform[3][4]);
 /* Whether each mesh is placed once, as it is. */
 bool model_is_flat(const model *m);
 
+/* Nearly, if it has instances. */
 void model_bounds(const model *m, vector *low, vector *high);
 
 rk_scene *model_build(const model *m, rk_context *ctx, uint32_t build_flags);

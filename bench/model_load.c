@@ -1,6 +1,8 @@
-/* Copies what the mesh readers give into a model's form. */
+/* Finds a model by its name. What the mesh readers give is copied into a model's form. */
 #include "import/import.h"
-#include "model.h"
+#include "instancing.h"
+#include "patches.h"
+#include "shapes.h"
 
 static rk_geometry convert_geometry(const rk_geometry *geometry)
 {
@@ -25,7 +27,7 @@ static rk_mesh convert_mesh(const rk_mesh *mesh)
     return (rk_mesh){.geometries = geometries, .geometry_count = mesh->geometry_count};
 }
 
-model model_load(const char *path)
+static model read_model(const char *path)
 {
     import_model *imported;
     must(import_file(path, &imported));
@@ -36,4 +38,23 @@ model model_load(const char *path)
     memcpy(m.placements, scene->placements, m.placement_count * sizeof *m.placements);
     import_free(imported);
     return m;
+}
+
+model model_load(const char *path)
+{
+    static const char prefix[] = "instanced:";
+    if (strcmp(path, MANY_INSTANCES) == 0)
+        return scatter_many_instances();
+    if (strcmp(path, MANY_MESHES) == 0)
+        return scatter_many_meshes();
+    bool instanced = strncmp(path, prefix, strlen(prefix)) == 0;
+    path += instanced ? strlen(prefix) : 0;
+    model m;
+    if (!shape_make(path, &m))
+        m = read_model(path);
+    if (!instanced || !model_is_flat(&m))
+        return m;
+    model version = instanced_version(&m);
+    model_free(&m);
+    return version;
 }

@@ -2,6 +2,8 @@
 #ifndef BENCH_OPTIONS_H
 #define BENCH_OPTIONS_H
 
+#include <stdio.h>
+
 #include "support.h"
 
 typedef enum { QUALITY_FAST, QUALITY_DEFAULT, QUALITY_BEST, QUALITIES } quality;
@@ -9,18 +11,23 @@ typedef enum { QUALITY_FAST, QUALITY_DEFAULT, QUALITY_BEST, QUALITIES } quality;
 extern const char *const quality_names[QUALITIES];
 extern const uint32_t quality_flags[QUALITIES];
 
-enum { MAX_THREAD_COUNTS = 8 };
+enum { MAX_LIST_ITEMS = 8 };
+
+typedef struct {
+    uint32_t items[MAX_LIST_ITEMS];
+    size_t count;
+} number_list;
 
 typedef struct {
     char **paths;
     size_t path_count;
     uint32_t sections, ray_kinds, build_qualities; /* a bit for each one chosen */
-    uint32_t threads[MAX_THREAD_COUNTS];
-    size_t thread_counts;
+    number_list threads, batches;
     rk_isa isa;
     quality quality; /* of the baked file */
-    uint32_t width, repeats;
+    uint32_t width, repeats, seed;
     const char *cache; /* a folder, or NULL */
+    FILE *chart;       /* or NULL */
     bool embree;
 } options;
 

@@ -10,6 +10,12 @@ enum { SMALL_PATCH_SIDE = 10 };
 model scatter_patches(const char *name, uint32_t mesh_count, uint32_t placement_count, uint32_t side,
                       double spread);
 
+/* Names for model_load. */
+#define MANY_INSTANCES "100,000 instances"
+#define MANY_MESHES "10,000 of 200 triangles"
+
+model scatter_many_meshes(void);
+
 /* 100,000 instances of 100 small sheets. */
 model scatter_many_instances(void);
 

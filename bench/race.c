@@ -6,6 +6,8 @@
 static const double HOPELESS_RATIO = 1.4;
 enum { QUALIFYING_REPEATS = 2 };
 
+static const double LONG_RACE_SECONDS = 2;
+
 void race_enter(race *r, contender c)
 {
     if (r->count == MAX_CONTENDERS)
@@ -13,7 +15,7 @@ void race_enter(race *r, contender c)
     r->contenders[r->count++] = c;
 }
 
-static double seconds_for(const contender *c, uint32_t threads)
+double contender_seconds(const contender *c, uint32_t threads)
 {
     clockid_t clock = threads == 1 ? CLOCK_THREAD_CPUTIME_ID : CLOCK_MONOTONIC;
     struct timespec start, end;
@@ -54,23 +56,26 @@ static bool is_hopeless(double seconds[][MAX_REPEATS], size_t count, size_t way)
 comparison race_run(const race *r)
 {
     double seconds[MAX_CONTENDERS][MAX_REPEATS] = {{0}};
-    for (uint32_t repeat = 0; repeat < r->repeats; repeat++) {
+    double spent = 0;
+    uint32_t repeats = 0;
+    for (; repeats < r->repeats && (repeats < QUALIFYING_REPEATS || spent < LONG_RACE_SECONDS); repeats++) {
         for (size_t way = 0; way < r->count; way++) {
-            bool stopped = way > 0 && repeat >= QUALIFYING_REPEATS && is_hopeless(seconds, r->count, way);
-            seconds[way][repeat] = stopped ? INFINITY : seconds_for(&r->contenders[way], r->threads);
+            bool stopped = way > 0 && repeats >= QUALIFYING_REPEATS && is_hopeless(seconds, r->count, way);
+            seconds[way][repeats] = stopped ? INFINITY : contender_seconds(&r->contenders[way], r->threads);
+            spent += stopped ? 0 : seconds[way][repeats];
         }
     }
 
-    comparison result = {.ours = median(seconds[0], r->repeats)};
+    comparison result = {.ours = median(seconds[0], repeats)};
     for (size_t way = 1; way < r->count; way++) {
-        double theirs = median(seconds[way], r->repeats);
+        double theirs = median(seconds[way], repeats);
         if (way > 1 && theirs >= result.theirs)
             continue;
         double ratios[MAX_REPEATS];
-        for (uint32_t repeat = 0; repeat < r->repeats; repeat++)
+        for (uint32_t repeat = 0; repeat < repeats; repeat++)
             ratios[repeat] = seconds[way][repeat] / seconds[0][repeat];
         result.theirs = theirs;
-        result.ratio = median(ratios, r->repeats);
+        result.ratio = median(ratios, repeats);
     }
     return result;
 }

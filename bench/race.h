@@ -26,8 +26,11 @@ typedef struct {
 
 void race_enter(race *r, contender c);
 
+/* One run, by the clock that a race on `threads` uses. */
+double contender_seconds(const contender *c, uint32_t threads);
+
 /* Median seconds, ours and those of the rival's best way. The ratio is the median of each repeat's own,
- * which cancels slow drifts of the machine. */
+ * which cancels slow drifts of the machine. A race that takes seconds ends after fewer repeats. */
 comparison race_run(const race *r);
 
 /* Of up to MAX_REPEATS values. */

@@ -62,14 +62,14 @@ static void add_shuffled(ray_set *set, const ray_set *from)
 }
 
 void ray_sets_make(ray_set sets[RAY_KINDS], const model *m, rk_context *ctx, const rk_accel *root,
-                   uint32_t width)
+                   uint32_t width, uint32_t seed)
 {
     size_t pixels = (size_t)width * width;
     for (int kind = 0; kind < RAY_KINDS; kind++)
         sets[kind] = (ray_set){.rays = NEW(rk_ray, pixels),
                                .occlusion = kind == RAYS_SHADOW || kind == RAYS_OCCLUSION,
                                .coherent = kind == RAYS_PRIMARY || kind == RAYS_SHADOW};
-    view v = view_of(m);
+    view v = seed ? view_at_random(m, ctx, root, seed) : view_of(m);
     add_primary_rays(&sets[RAYS_PRIMARY], &v, width);
 
     rk_hit *hits = NEW(rk_hit, pixels);
@@ -85,4 +85,5 @@ void ray_sets_free(ray_set sets[RAY_KINDS])
 {
     for (int kind = 0; kind < RAY_KINDS; kind++)
         free(sets[kind].rays);
+    memset(sets, 0, RAY_KINDS * sizeof *sets);
 }

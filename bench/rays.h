@@ -13,6 +13,8 @@ typedef enum {
     RAY_KINDS
 } ray_kind;
 
+enum { ALL_RAY_KINDS = (1 << RAY_KINDS) - 1 };
+
 extern const char *const ray_kind_names[RAY_KINDS];
 
 enum { TILE_WIDTH = 8, RAY_MULTIPLE = 16 };
@@ -23,9 +25,9 @@ typedef struct {
     bool occlusion, coherent;
 } ray_set;
 
-/* `root` is built from the model, and `width` is a multiple of TILE_WIDTH. */
+/* `root` is built from the model, and `width` is a multiple of TILE_WIDTH. `seed` chooses the view. */
 void ray_sets_make(ray_set sets[RAY_KINDS], const model *m, rk_context *ctx, const rk_accel *root,
-                   uint32_t width);
+                   uint32_t width, uint32_t seed);
 void ray_sets_free(ray_set sets[RAY_KINDS]);
 
 #endif

@@ -62,6 +62,20 @@ void table_add_count(table *t, const char *column, uint64_t count)
     t->is_count[t->last->count - 1] = true;
 }
 
+size_t report_ratios(const report *r, const char *title_start, const char *column, double *ratios,
+                     size_t room)
+{
+    const table *t = r->first;
+    while (t && strncmp(t->title, title_start, strlen(title_start)) != 0)
+        t = t->next;
+    size_t count = 0;
+    for (const row *each = t ? t->first : NULL; each; each = each->next)
+        for (size_t i = 0; i < each->count; i++)
+            if (count < room && each->cells[i].ratio > 0 && strcmp(t->columns[i], column) == 0)
+                ratios[count++] = each->cells[i].ratio;
+    return count;
+}
+
 static comparison summarize(const table *t, size_t column)
 {
     comparison logs = {0};
@@ -104,6 +118,21 @@ static void print_row(const table *t, const row *r)
     printf("\n");
 }
 
+static void print_worst(const table *t, size_t columns)
+{
+    printf("| %-13s |", "**worst**");
+    for (size_t column = 0; column < columns; column++) {
+        const row *worst = NULL;
+        for (const row *r = t->first; r; r = r->next)
+            if (r->cells[column].ratio > 0 && (!worst || r->cells[column].ratio < worst->cells[column].ratio))
+                worst = r;
+        if (worst)
+            printf(" %.2fx %s", worst->cells[column].ratio, worst->name);
+        printf(" |");
+    }
+    printf("\n");
+}
+
 static void print_table(const table *t)
 {
     row summary = {.name = "**mean**", .count = t->first->count};
@@ -118,8 +147,10 @@ static void print_table(const table *t)
     printf("\n");
     for (const row *r = t->first; r; r = r->next)
         print_row(t, r);
-    if (t->first != t->last)
+    if (t->first != t->last) {
         print_row(t, &summary);
+        print_worst(t, summary.count);
+    }
 }
 
 void report_print(report *r)

@@ -4,15 +4,8 @@
 #include "sections.h"
 #include "structure.h"
 
-model make_many_instances(void)
-{
-    return scatter_many_instances();
-}
-
-model make_many_meshes(void)
-{
-    return scatter_patches("10,000 of 200 triangles", 10000, 0, SMALL_PATCH_SIDE, 0);
-}
+const char *const many_instances[] = {MANY_INSTANCES, NULL};
+const char *const many_meshes[] = {MANY_MESHES, NULL};
 
 static structure_builds prepare_meshes(session *s, uint32_t flags)
 {

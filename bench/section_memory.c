@@ -36,9 +36,8 @@ static comparison compare_size(subject *s, double theirs)
 void measure_memory(session *s)
 {
     const subject *usual = s->subject;
-    subject minimized = {.model = usual->model,
-                         .build_flags = usual->build_flags | RK_BUILD_MINIMIZE_MEMORY,
-                         .cache = usual->cache};
+    subject minimized = subject_like(usual, usual->model);
+    minimized.build_flags |= RK_BUILD_MINIMIZE_MEMORY;
     double theirs = s->device ? embree_bytes(s) : 0;
     table *t = report_row(&s->benchmark->report, usual->model->name, "Memory (bytes a triangle)");
     table_add(t, "default", compare_size(s->subject, theirs));

@@ -8,13 +8,18 @@ typedef struct {
     const char *name, *summary;
     void (*measure)(session *s);
     bool once;                 /* rather than for each thread count */
-    model (*make_model)(void); /* NULL if the section measures each mesh file */
+    const char *const *models; /* for model_load, up to a NULL. Without them it measures each MESH */
 } section;
 
-enum { SECTIONS = 15 };
+enum { SECTIONS = 20 };
 extern const section sections[SECTIONS];
 
 void measure_batches(session *s);
+void measure_instanced_version(session *s);
+void measure_trees(session *s);
+void measure_options(session *s);
+void measure_sizes(session *s);
+void measure_batch_sizes(session *s);
 void measure_small_calls(session *s);
 void measure_avx2(session *s);
 void measure_memory(session *s);
@@ -33,7 +38,6 @@ void measure_many_meshes(session *s);
 /* Against Embree's build of the subject, at the quality that is paired with `q`. */
 comparison race_embree_build(session *s, contender ours, quality q);
 
-model make_many_instances(void);
-model make_many_meshes(void);
+extern const char *const size_sweep[], *const batch_sweep[], *const many_instances[], *const many_meshes[];
 
 #endif

@@ -9,6 +9,7 @@ session session_begin(benchmark *b, subject *s, uint32_t threads, rk_isa isa)
     return (session){.benchmark = b,
                      .options = &b->options,
                      .subject = s,
+                     .series = "",
                      .ctx = ctx,
                      .device = b->options.embree ? embree_device(ctx) : NULL};
 }
@@ -37,11 +38,16 @@ race session_race(const session *s, contender ours)
     return r;
 }
 
-table *session_row(session *s, const char *title, const char *unit)
+table *session_named_row(session *s, const char *name, const char *title, const char *unit)
 {
     uint32_t threads = rk_context_threads(s->ctx);
-    return report_row(&s->benchmark->report, s->subject->model->name, "%s, %u thread%s, %s (%s)", title,
-                      threads, threads == 1 ? "" : "s", rk_isa_name(rk_context_isa(s->ctx)), unit);
+    return report_row(&s->benchmark->report, name, "%s%s, %u thread%s, %s (%s)", s->series, title, threads,
+                      threads == 1 ? "" : "s", rk_isa_name(rk_context_isa(s->ctx)), unit);
+}
+
+table *session_row(session *s, const char *title, const char *unit)
+{
+    return session_named_row(s, s->subject->model->name, title, unit);
 }
 
 void session_add_qualities(session *s, table *t, comparison (*measure)(session *, quality))

@@ -21,6 +21,7 @@ typedef struct {
     benchmark *benchmark;
     const options *options;
     subject *subject;
+    const char *series; /* starts the titles of its tables */
     rk_context *ctx;
     RTCDevice device; /* NULL when Embree is left out */
     enum RTCSceneFlags embree_flags;
@@ -38,6 +39,7 @@ race session_race(const session *s, contender ours);
 
 /* Starts the subject's row in a table whose title also gives the threads and instruction set. */
 table *session_row(session *s, const char *title, const char *unit);
+table *session_named_row(session *s, const char *name, const char *title, const char *unit);
 
 /* Adds a column for each chosen quality of build. */
 void session_add_qualities(session *s, table *t, comparison (*measure)(session *, quality));

@@ -4,6 +4,12 @@
 #include <stdio.h>
 #include <unistd.h>
 
+subject subject_like(const subject *s, const model *m)
+{
+    return (subject){
+        .model = m, .build_flags = s->build_flags, .width = s->width, .seed = s->seed, .cache = s->cache};
+}
+
 /* Returns whether the file is there already. */
 static bool choose_path(subject *s)
 {
@@ -53,8 +59,14 @@ const ray_set *subject_rays(subject *s, ray_kind kind)
 {
     const rk_accel *root = subject_root(s);
     if (!s->rays[kind].rays)
-        ray_sets_make(s->rays, s->model, s->ctx, root, s->width);
+        ray_sets_make(s->rays, s->model, s->ctx, root, s->width, s->seed);
     return &s->rays[kind];
+}
+
+void subject_set_width(subject *s, uint32_t width)
+{
+    ray_sets_free(s->rays);
+    s->width = width;
 }
 
 void subject_free(subject *s)

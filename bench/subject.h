@@ -10,6 +10,7 @@ typedef struct {
     const model *model;
     uint32_t build_flags;
     uint32_t width;    /* of the image */
+    uint32_t seed;     /* of the view, or 0 for the usual one */
     const char *cache; /* a folder that keeps baked files, or NULL for a temporary one */
 
     char path[PATH_MAX];
@@ -17,6 +18,9 @@ typedef struct {
     rk_scene *scene;
     ray_set rays[RAY_KINDS];
 } subject;
+
+/* Another model, with the same settings. */
+subject subject_like(const subject *s, const model *m);
 
 const char *subject_file(subject *s);
 
@@ -33,6 +37,9 @@ typedef struct {
 scene_bytes subject_bytes(subject *s, uint32_t form);
 
 const ray_set *subject_rays(subject *s, ray_kind kind);
+
+/* Drops the rays that were made so far. */
+void subject_set_width(subject *s, uint32_t width);
 
 void subject_free(subject *s);
 
