@@ -2,7 +2,8 @@
 
 #include "api/ray_checks.h"
 #include "base/float_mode.h"
-#include "cpu/trace.h"
+#include "base/isa.h"
+#include "cpu/kernels.h"
 #include "cuda/trace.h"
 #include "format/outputs.h"
 
@@ -78,8 +79,9 @@ RK_INLINE void start_batch(rk_batch *batch, uint32_t query, const rk_accel *root
     batch->count = count;
 }
 
-static rk_status trace_closest(rk_context *ctx, const rk_accel *root, const void *rays, bool float64,
-                               rk_hit *hits, size_t count, const rk_trace_options *options)
+static __attribute__((noinline)) rk_status trace_closest(rk_context *ctx, const rk_accel *root,
+                                                         const void *rays, bool float64, rk_hit *hits,
+                                                         size_t count, const rk_trace_options *options)
 {
     rk_batch batch;
     start_batch(&batch, RK_QUERY_CLOSEST, root, rays, float64, count);
@@ -88,8 +90,9 @@ static rk_status trace_closest(rk_context *ctx, const rk_accel *root, const void
     return trace(ctx, &batch, options);
 }
 
-static rk_status trace_occluded(rk_context *ctx, const rk_accel *root, const void *rays, bool float64,
-                                uint8_t *occluded, size_t count, const rk_trace_options *options)
+static __attribute__((noinline)) rk_status trace_occluded(rk_context *ctx, const rk_accel *root,
+                                                          const void *rays, bool float64, uint8_t *occluded,
+                                                          size_t count, const rk_trace_options *options)
 {
     if (count)
         RK_REQUIRE(occluded);
@@ -113,9 +116,21 @@ static rk_status trace_all(rk_context *ctx, const rk_accel *root, const void *ra
     return trace(ctx, &batch, options);
 }
 
+/* A correct call for one ray with nothing special about it, to which the checks above would add a fifth. */
+RK_INLINE bool is_plain_call(const rk_context *ctx, const rk_accel *root, const rk_ray *rays,
+                             const void *results, size_t count, const rk_trace_options *options)
+{
+    return count == 1 && !options && ctx && !ctx->cuda && rays && results && root &&
+           (uintptr_t)root % RK_ALIGNMENT == 0 && rk_is_structure(root) && !rk_has_origin(root) &&
+           rk_is_ieee_mode(rk_read_float_mode());
+}
+
 rk_status rk_trace_closest(rk_context *ctx, const rk_accel *root, const rk_ray *rays, rk_hit *hits,
                            size_t count, const rk_trace_options *options)
 {
+    if (is_plain_call(ctx, root, rays, hits, count, options) &&
+        RK_FOR_VECTORS(ctx->isa, &rk_kernels)->closest_of_one(root, rays, hits))
+        return RK_OK;
     return trace_closest(ctx, root, rays, false, hits, count, options);
 }
 
@@ -128,6 +143,9 @@ rk_status rk_trace_closest64(rk_context *ctx, const rk_accel *root, const rk_ray
 rk_status rk_trace_occluded(rk_context *ctx, const rk_accel *root, const rk_ray *rays, uint8_t *occluded,
                             size_t count, const rk_trace_options *options)
 {
+    if (is_plain_call(ctx, root, rays, occluded, count, options) &&
+        RK_FOR_VECTORS(ctx->isa, &rk_kernels)->occlusion_of_one(root, rays, occluded))
+        return RK_OK;
     return trace_occluded(ctx, root, rays, false, occluded, count, options);
 }
 

@@ -9,6 +9,7 @@
 #include "cpu/leaf_test.inl"
 #include "cpu/span.inl"
 #include "cpu/walk.inl"
+#include "cpu/plain.inl"
 #include "cpu/single.inl"
 #include "cpu/query.inl"
 #include "cpu/stream_queues.inl"
@@ -21,4 +22,4 @@
 #include "cpu/schedule.inl"
 /* clang-format on */
 
-const rk_kernels KERNELS = {trace_span, proceed};
+const rk_kernels KERNELS = {trace_span, proceed, closest_of_one, occlusion_of_one};

@@ -144,6 +144,20 @@ RK_INLINE bool has_clear_winner(const rk_leaf_hits *hits, float limit, uint32_t 
     return (t - 1 < rk_float_bits(limit) - 1) & !(triangles & (triangles - 1));
 }
 
+/* Returns its t. */
+RK_INLINE float keep_winner(rk_raw_hit *kept, const rk_leaf *leaf, const rk_leaf_hits *hits,
+                            uint32_t triangle, uint32_t kept_ref, uint32_t instance)
+{
+    float t = rk_bits_float(hits->t[triangle]), sum = hits->sum[triangle];
+    *kept = (rk_raw_hit){t,
+                         hits->weight1[triangle] / sum,
+                         hits->weight2[triangle] / sum,
+                         rk_leaf_id(leaf, triangle),
+                         kept_ref,
+                         instance};
+    return t;
+}
+
 /* Takes the crossings of `pending` one at a time, about nearest first, as long as any lies in range. */
 RK_INLINE bool next_crossing(const rk_leaf *leaf, const rk_leaf_hits *hits, uint32_t *pending,
                              const rk_shear *shear, float tmin, float limit, uint32_t *triangle,

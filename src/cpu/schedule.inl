@@ -170,9 +170,10 @@ static void trace_span(const rk_batch *batch, size_t first, uint32_t count, void
         trace_many(work, &s, count);
     } else {
         for (uint32_t ray = 0; ray < count; ray++) {
-            uint32_t cost = trace_single(&s, ray);
             if (costs)
-                costs[first + ray] = cost;
+                costs[first + ray] = trace_any_ray(&s, ray);
+            else
+                trace_single(&s, ray);
         }
     }
     if (batch->raw)

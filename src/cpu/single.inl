@@ -1,4 +1,4 @@
-/* One ray at a time: for short spans, and for the rays that streams and packets cannot take. */
+/* One ray at a time, with every rule: for short spans, and for the rays that no quicker search can take. */
 
 /* These return the ray's new limit. `inside` is the ray in the BLAS's space. */
 RK_INLINE float search_blas_as(const span *s, uint32_t ray, const rk_place *place, const rk_ray *inside,
@@ -10,7 +10,7 @@ RK_INLINE float search_blas_as(const span *s, uint32_t ray, const rk_place *plac
     rk_waiting stack[RK_STACK_ENTRIES(RK_MAX_BLAS_DEPTH)];
     ray_memory memory;
     forget(&memory, 1);
-    uint32_t depth, visits = 0, ref, triangle;
+    uint32_t depth, visits = 0, ref;
     rk_start_walk(stack, &depth);
     rk_waiting *top = stack + depth;
     while (limit >= 0 && (ref = next_leaf(&probe, &top, limit, kind, &visits))) {
@@ -21,14 +21,7 @@ RK_INLINE float search_blas_as(const span *s, uint32_t ray, const rk_place *plac
         const rk_leaf *leaf = rk_leaf_at(place->blas, ref);
         rk_leaf_hits hits;
         uint32_t found = test_leaf_alone(leaf, &shear, inside->tmin, limit, kind, &hits);
-        if (!found)
-            continue;
-        bool plain = kind.ordinary && !s->has_rules;
-        if (plain && kind.unordered && found != triangles_at(&hits, RK_T_UNSURE))
-            limit = accept_hit(s, ray, rk_no_hit(0), RK_ACCEPT, limit);
-        else if (plain && !kind.unordered && has_clear_winner(&hits, limit, &triangle))
-            limit = accept_winner(s, ray, place->instance, place->blas, ref, &hits, triangle);
-        else
+        if (found)
             limit = offer_leaf(s, ray, &memory, place, ref, &hits, found, &shear, limit);
     }
     *cost += visits;
@@ -84,7 +77,7 @@ static void search_tlas(const span *s, uint32_t ray, float limit, uint32_t *cost
 }
 
 /* Any ray, from start to end. Returns the number of nodes and leaves visited. */
-static uint32_t trace_single(const span *s, uint32_t ray)
+static uint32_t trace_any_ray(const span *s, uint32_t ray)
 {
     const rk_ray *given = &s->rays[ray];
     uint32_t cost = 0;
@@ -98,4 +91,19 @@ static uint32_t trace_single(const span *s, uint32_t ray)
     else if (s->flat.blas)
         search_blas(s, ray, &s->flat, given, rk_first_limit(given->tmax), &cost);
     return cost;
+}
+
+static void trace_single(const span *s, uint32_t ray)
+{
+    rk_raw_hit *best = s->query == RK_QUERY_CLOSEST ? &s->hits[ray] : NULL;
+    float limit = s->has_rules || !(s->tlas || s->flat.blas)
+                      ? NOT_PLAIN
+                      : search_plainly(s->root, s->flat.blas, &s->rays[ray],
+                                       rk_batch_mask(s->batch, s->first + ray), best);
+    if (limit == NOT_PLAIN)
+        trace_any_ray(s, ray);
+    else if (!best)
+        s->occluded[ray] = limit < 0;
+    else if (s->flat.blas && best->instance != RK_NONE)
+        best->geometry = kept_ref(s, s->flat.blas, best->geometry);
 }

@@ -214,20 +214,6 @@ static float offer_leaf(const span *s, uint32_t ray, ray_memory *memory, const r
     return limit;
 }
 
-/* The quick way to offer a leaf, where there are no rules and has_clear_winner holds. */
-RK_INLINE float accept_winner(const span *s, uint32_t ray, uint32_t instance, const rk_accel *blas,
-                              uint32_t leaf_ref, const rk_leaf_hits *hits, uint32_t triangle)
-{
-    float t = rk_bits_float(hits->t[triangle]), sum = hits->sum[triangle];
-    s->hits[ray] = (rk_raw_hit){t,
-                                hits->weight1[triangle] / sum,
-                                hits->weight2[triangle] / sum,
-                                rk_leaf_id(rk_leaf_at(blas, leaf_ref), triangle),
-                                kept_ref(s, blas, leaf_ref),
-                                instance};
-    return t;
-}
-
 /* Asks the caller for the hits in one box, nearest first, until one settles the matter. */
 static float offer_box(const span *s, uint32_t ray, const rk_place *place, rk_raw_hit raw, float limit)
 {

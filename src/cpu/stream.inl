@@ -311,8 +311,8 @@ RK_INLINE void visit_leaves(stream *st, const span *s, const ticket t[LANES], ui
         if (kind.unordered && !s->has_rules && found[i] != triangles_at(&hits[i], RK_T_UNSURE))
             s->occluded[ray->index] = 1;
         else if (!kind.unordered && !s->has_rules && has_clear_winner(&hits[i], ray->box.limit, &triangle))
-            limit =
-                accept_winner(s, ray->index, ray->instance, blas_of(s, ray, kind), ref, &hits[i], triangle);
+            limit = keep_winner(&s->hits[ray->index], leaves[i], &hits[i], triangle,
+                                kept_ref(s, blas_of(s, ray, kind), ref), ray->instance);
         else
             limit = offer_stream_leaf(st, s, ray, ref, &hits[i], found[i]);
         next[i].top = lower_limit(st, t[i], limit, kind);

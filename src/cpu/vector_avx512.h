@@ -147,14 +147,15 @@ RK_INLINE vf biased_byte(vi words, int byte)
 typedef vi plane_order;
 RK_INLINE plane_order order_planes(int axis, bool backwards)
 {
-    return (LANE_NUMBERS + 16 * (axis + 1)) ^ 8 * backwards;
+    (void)axis;
+    return (LANE_NUMBERS | ~255) ^ 8 * backwards;
 }
 
 RK_INLINE vf grid_planes(const rk_box_grid *grid, int axis, plane_order order, int part)
 {
-    (void)axis, (void)part;
-    __m512i bytes = _mm512_loadu_si512(grid);
-    return _mm512_cvtepi32_ps(_mm512_maskz_permutexvar_epi8(0x1111111111111111, (__m512i)order, bytes));
+    (void)part;
+    __m512i bytes = _mm512_broadcast_i32x4(_mm_loadu_si128((const __m128i *)grid->q[axis]));
+    return _mm512_cvtepi32_ps(_mm512_shuffle_epi8(bytes, (__m512i)order));
 }
 
 RK_INLINE uint32_t slots_entered(const vf bounds[PARTS])

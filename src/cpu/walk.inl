@@ -4,7 +4,8 @@
 typedef struct {
     bool ordinary; /* else boxes are tested in float64 */
     bool in_tlas;
-    bool unordered; /* any hit will do */
+    bool unordered;   /* any hit will do */
+    bool predictable; /* it will take much the same way as the last walk did */
 } walk_kind;
 
 /* Of the 16 lanes, the first 8 give entry distances and the rest negated exit distances, so that one maximum
@@ -60,27 +61,56 @@ RK_INLINE uint32_t test_boxes(const box_probe *probe, const rk_box_grid *grid, f
     return slots_entered(bounds);
 }
 
-RK_INLINE rk_waiting fetch_child(const rk_accel *accel, const rk_node *node, const int32_t keys[8],
-                                 uint32_t slot)
+/* clang-format off */
+#define ONE_CASE(n) case n: slots = n; __asm__ volatile("" : "+r"(slots)); break;
+#define CASES_4(n) ONE_CASE(n) ONE_CASE((n) + 1) ONE_CASE((n) + 2) ONE_CASE((n) + 3)
+#define CASES_16(n) CASES_4(n) CASES_4((n) + 4) CASES_4((n) + 8) CASES_4((n) + 12)
+#define CASES_64(n) CASES_16(n) CASES_16((n) + 16) CASES_16((n) + 32) CASES_16((n) + 48)
+
+/* The same slots, by way of a jump. The processor guesses the jump, and so starts on the next node without
+ * waiting for the test of this one. A wrong guess costs more than the wait. */
+RK_INLINE uint32_t guess_slots(uint32_t slots)
 {
-    rk_waiting child = {node->child[slot], keys[slot]};
-    RK_UNROLLED_FOR (int line = 0; line < 3; line++)
-        __builtin_prefetch(rk_bytes_at(rk_node_at(accel, child.ref), 64 * line));
-    return child;
+    switch ((uint8_t)slots) { CASES_64(0) CASES_64(64) CASES_64(128) CASES_64(192) }
+    return slots;
+}
+/* clang-format on */
+
+/* The branch must stay one: with selects, the next node would wait for the keys. */
+RK_INLINE void put_in_order(rk_waiting *first, rk_waiting *second)
+{
+    if (second->entry < first->entry) {
+        __asm__ volatile("");
+        rk_waiting sooner = *second;
+        *second = *first;
+        *first = sooner;
+    }
 }
 
-/* Returns the child of `slots` with the least key, and stacks the others with the least on top. Branches beat
- * a sorting network here, since the processor runs ahead on its guesses. */
+/* Takes the lowest of `slots`. */
+RK_INLINE rk_waiting take_child(const rk_accel *accel, const rk_node *node, const int32_t keys[8],
+                                uint32_t *slots)
+{
+    uint32_t slot = lowest_bit(*slots), ref = node->child[slot];
+    *slots &= *slots - 1;
+    RK_UNROLLED_FOR (int line = 0; line < 3; line++)
+        __builtin_prefetch(rk_bytes_at(rk_node_at(accel, ref), 64 * line));
+    return (rk_waiting){ref, keys[slot]};
+}
+
+/* Returns the child of `slots` with the least key, and stacks the others with the least on top. */
 RK_INLINE uint32_t descend(const rk_accel *accel, const rk_node *node, const int32_t keys[8], uint32_t slots,
                            walk_kind kind, rk_waiting **top)
 {
-    rk_waiting nearest = fetch_child(accel, node, keys, lowest_bit(slots));
-    const rk_waiting *floor = *top;
-    while ((slots &= slots - 1)) {
-        rk_waiting other = fetch_child(accel, node, keys, lowest_bit(slots));
-        bool nearer = other.entry < nearest.entry;
-        rk_waiting later = nearer ? nearest : other;
-        nearest = nearer ? other : nearest;
+    rk_waiting nearest = take_child(accel, node, keys, &slots), *floor = *top;
+    if (!slots)
+        return nearest.ref;
+    rk_waiting later = take_child(accel, node, keys, &slots);
+    put_in_order(&nearest, &later);
+    *(*top)++ = later;
+    while (slots) {
+        later = take_child(accel, node, keys, &slots);
+        put_in_order(&nearest, &later);
         rk_waiting *at = (*top)++;
         for (; !kind.unordered && at > floor && at[-1].entry < later.entry; at--)
             at[0] = at[-1];
@@ -89,13 +119,19 @@ RK_INLINE uint32_t descend(const rk_accel *accel, const rk_node *node, const int
     return nearest.ref;
 }
 
+/* An endless ray is most likely stopped by something that encloses it, so if any hit will do it goes to the
+ * farthest exit first. A leaf may end the search at once, so its exit counts four times over. */
+RK_INLINE vi key_of_exit(vi exit, vi ref)
+{
+    return (vi)((vu)((exit | INT32_MIN) ^ -1) - (((vu)ref & RK_REF_LEAF) << 24));
+}
+
 /* The next leaf or instance that the ray may meet within `limit`, or 0. Adds its visits to *cost. */
 RK_INLINE uint32_t next_leaf(const box_probe *probe, rk_waiting **top, float limit, walk_kind kind,
                              uint32_t *cost)
 {
     int32_t farthest = (int32_t)rk_float_bits(limit * RK_STRETCH);
-    /* An endless ray is most likely stopped by something that encloses it, so it goes farthest exit first. */
-    bool by_exit = kind.unordered && limit == FLT_MAX;
+    bool by_exit = kind.unordered && rk_float_bits(limit) == rk_float_bits(FLT_MAX);
     for (;;) {
         do
             --*top;
@@ -110,12 +146,17 @@ RK_INLINE uint32_t next_leaf(const box_probe *probe, rk_waiting **top, float lim
             const rk_node *node = rk_node_at(probe->accel, ref);
             vf bounds[PARTS];
             uint32_t slots = test_boxes(probe, &node->boxes, limit, kind, bounds);
+            slots = kind.predictable ? guess_slots(slots) : slots;
             if (!slots)
                 break;
             int32_t keys[16];
-            RK_UNROLLED_FOR (int part = 0; part < PARTS; part++)
-                vi_store(keys + LANES * part, by_exit ? ~(vi)bounds[part] : (vi)bounds[part]);
-            ref = descend(probe->accel, node, keys + 8 * by_exit, slots, kind, top);
+            if (by_exit) {
+                vi exits = key_of_exit((vi)bounds[PARTS - 1], (vi)load_rows(node->child, node->child));
+                store_rows(keys, keys, (vf)exits);
+            } else {
+                vi_store(keys, (vi)bounds[0]);
+            }
+            ref = descend(probe->accel, node, keys, slots, kind, top);
         }
     }
 }

@@ -33,7 +33,11 @@ RK_SHARED uint32_t rk_batch_mask(const rk_batch *batch, size_t ray)
 
 RK_SHARED bool rk_has_origin(const rk_accel *root)
 {
-    return root && (root->origin[0] != 0 || root->origin[1] != 0 || root->origin[2] != 0);
+    if (!root)
+        return false;
+    uint64_t bits[3];
+    memcpy(bits, root->origin, sizeof bits);
+    return (bits[0] | bits[1] | bits[2]) << 1;
 }
 
 /* Whether rk_batch_ray gives the caller's rays as they are. */
@@ -102,10 +106,12 @@ RK_SHARED const rk_accel *rk_lone_identity_blas(const rk_accel *root)
         return NULL;
     const rk_instance_record *record = rk_instance_records(root);
     const uint64_t one = 0x3F800000, identity[6] = {one, 0, one, 0, one, 0};
-    uint64_t words[6], difference = 0;
-    memcpy(words, record, sizeof words);
-    for (int i = 0; i < 6; i++)
-        difference |= words[i] ^ identity[i];
+    uint64_t difference = 0;
+    RK_UNROLLED_FOR (int i = 0; i < 6; i++) {
+        uint64_t words;
+        memcpy(&words, rk_bytes_at(record, 8 * i), sizeof words);
+        difference |= words ^ identity[i];
+    }
     return !difference && record->visible ? rk_blas_of_entry(root, record->entry) : NULL;
 }
 

@@ -73,8 +73,10 @@ static void check_call(rk_context *ctx, const rk_accel *root, const rk_ray *all_
                                 .filter = given->filter ? reordered_filter : NULL,
                                 .intersect = given->intersect ? reordered_intersect : NULL,
                                 .user = &call};
-    CHECK_OK(rk_trace_closest(ctx, root, rays, closest, count, &options));
-    CHECK_OK(rk_trace_occluded(ctx, root, rays, occluded, count, &options));
+    bool plain =
+        !(given->flags || given->mask || given->masks || given->ignore || given->filter || given->intersect);
+    CHECK_OK(rk_trace_closest(ctx, root, rays, closest, count, plain ? NULL : &options));
+    CHECK_OK(rk_trace_occluded(ctx, root, rays, occluded, count, plain ? NULL : &options));
     CHECK_OK(rk_trace_all(ctx, root, rays, all, totals, count, ROOM, &options));
     for (size_t i = 0; i < count; i++) {
         const answer *expected = &answers[order[i]];
@@ -137,6 +139,13 @@ size_t check_every_path(const test_world *world, const rk_ray *rays, size_t coun
         for (size_t i = 0; i < count; i += 4)
             check_call(contexts[c], world->tlas, rays, answers, order + i, count - i < 4 ? count - i : 4,
                        &given);
+        /* A lone ray is searched in another way if it repeats the last, as check_call's occlusion test does.
+         */
+        for (size_t i = 0; i < count; i++) {
+            check_call(contexts[c], world->tlas, rays, answers, order + i, 1, &given);
+            if (i % 2)
+                check_call(contexts[c], world->tlas, rays, answers, order + i, 1, &given);
+        }
         for (size_t i = 0; i < count && !given.ignore && !given.intersect; i++) {
             rk_hit hit = closest_by_query(contexts[c], world->tlas, &rays[i], i, &given);
             check_same_hit(&hit, &answers[i].hits[0], i);
