@@ -1,14 +1,15 @@
 # Readers of mesh files and number tables, for the command line and the benchmarks.
 
 find_package(PkgConfig REQUIRED)
-pkg_check_modules(jansson REQUIRED IMPORTED_TARGET GLOBAL jansson)
 find_library(MESHOPTIMIZER_LIBRARY meshoptimizer REQUIRED)
 
 file(GLOB sources CONFIGURE_DEPENDS *.c)
 list(FILTER sources EXCLUDE REGEX "/assimp_child\\.c$")
 add_library(raykiln_import STATIC ${sources})
 target_include_directories(raykiln_import PUBLIC ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/src)
-target_link_libraries(raykiln_import PUBLIC raykiln_static PkgConfig::jansson ${MESHOPTIMIZER_LIBRARY})
+target_link_libraries(raykiln_import PUBLIC raykiln_static ${MESHOPTIMIZER_LIBRARY})
+# GCC vectorizes the loops over indices only at this level.
+set_source_files_properties(gltf_accessors.c PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O3>)
 
 # Only assimp's headers are needed here. The library that matches them is opened when a file calls for it.
 pkg_check_modules(assimp QUIET assimp)

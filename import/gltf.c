@@ -1,6 +1,5 @@
 /* The container of a glTF 2.0 file, as JSON or GLB, and what it requires of a reader. */
 #include "import/gltf.h"
-#include "import/text.h"
 #include "import/uri.h"
 
 enum {
@@ -46,18 +45,13 @@ static rk_status split_glb(gltf_span whole, gltf_span *json, gltf_span *binary)
     return json->bytes ? RK_OK : RK_FAIL(RK_BAD_FORMAT, "it has no JSON chunk");
 }
 
-static rk_status parse_json(gltf_span json, json_t **root)
+static rk_status parse_json(gltf_span json, json_document *out)
 {
     text in;
     RK_TRY(text_open(json.bytes, json.size, &in));
     while (in.end > in.at && in.end[-1] == 0) /* some exporters pad with zeros, not spaces */
         in.end--;
-    json_error_t error;
-    *root = json_loadb(in.at, (size_t)(in.end - in.at), JSON_DECODE_INT_AS_REAL | JSON_ALLOW_NUL, &error);
-    if (!*root)
-        return RK_FAIL(RK_BAD_FORMAT, "line %d, column %d of the JSON: %s", error.line, error.column,
-                       error.text);
-    return RK_OK;
+    return json_parse(in, out);
 }
 
 static bool is_understood(const char *extension)
@@ -74,14 +68,12 @@ static bool is_understood(const char *extension)
     return false;
 }
 
-static bool lists_extension(const json_t *root, const char *array, const char *extension)
+static bool lists_extension(const json_value *root, const char *array, const char *extension)
 {
-    const json_t *names = json_object_get(root, array);
-    for (size_t i = 0; i < json_array_size(names); i++) {
-        const char *name = json_string_value(json_array_get(names, i));
-        if (name && strcmp(name, extension) == 0)
+    const json_value *names = json_member(root, array);
+    for (size_t i = 0; i < json_item_count(names); i++)
+        if (strcmp(json_string_or(json_item(names, i), ""), extension) == 0)
             return true;
-    }
     return false;
 }
 
@@ -92,7 +84,7 @@ static rk_status read_with_draco(gltf *file)
         if (lists_extension(file->root, "extensionsUsed", geometry_extensions[i]))
             return RK_FAIL(RK_UNSUPPORTED, "it cannot be read together with %s", geometry_extensions[i]);
     for (size_t i = 0; i < gltf_count(file, "buffers"); i++) {
-        const char *uri = gltf_string(json_array_get(json_object_get(file->root, "buffers"), i), "uri", NULL);
+        const char *uri = gltf_string(json_item(json_member(file->root, "buffers"), i), "uri", NULL);
         if (uri)
             TRY_AT(open_uri(file->out->path, uri, &file->buffers[i]), "buffers[%zu]", i);
     }
@@ -101,15 +93,15 @@ static rk_status read_with_draco(gltf *file)
     return read_with_assimp(file->out, NULL, 0);
 }
 
-static rk_status check_requirements(const json_t *root)
+static rk_status check_requirements(const json_value *root)
 {
-    const char *version = gltf_string(json_object_get(root, "asset"), "version", "");
+    const char *version = gltf_string(json_member(root, "asset"), "version", "");
     if (version[0] != '2' || (version[1] && version[1] != '.'))
         return RK_FAIL(RK_VERSION_MISMATCH, "asset.version is \"%.20s\"; only glTF 2 is read", version);
-    const json_t *required = json_object_get(root, "extensionsRequired");
-    for (size_t i = 0; i < json_array_size(required); i++) {
-        const char *name = json_string_value(json_array_get(required, i));
-        if (name && !is_understood(name) && strcmp(name, DRACO) != 0)
+    const json_value *required = json_member(root, "extensionsRequired");
+    for (size_t i = 0; i < json_item_count(required); i++) {
+        const char *name = json_string_or(json_item(required, i), "with no name");
+        if (!is_understood(name) && strcmp(name, DRACO) != 0)
             return RK_FAIL(RK_UNSUPPORTED, "it requires the extension %.100s, which is not supported", name);
     }
     return RK_OK;
@@ -140,10 +132,13 @@ rk_status read_gltf(model *out, const uint8_t *bytes, size_t size)
     gltf_span json = {.bytes = bytes, .size = size};
     if (size >= 4 && memcmp(bytes, "glTF", 4) == 0)
         RK_TRY(split_glb(json, &json, &file.binary_chunk));
-    RK_TRY(parse_json(json, &file.root));
-    rk_status status = read_document(&file);
+    json_document document = {0};
+    rk_status status = parse_json(json, &document);
+    file.root = document.root;
+    if (status == RK_OK)
+        status = read_document(&file);
     for (size_t i = 0; file.buffers && i < gltf_count(&file, "buffers"); i++)
         source_close(&file.buffers[i]);
-    json_decref(file.root);
+    json_close(&document);
     return status;
 }

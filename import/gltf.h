@@ -3,11 +3,10 @@
 #define IMPORT_GLTF_H
 
 #include "import/affine.h"
+#include "import/json.h"
 #include "import/model.h"
 #include "import/scalar.h"
 #include "import/source.h"
-
-#include <jansson.h>
 
 typedef struct {
     const uint8_t *bytes;
@@ -33,7 +32,7 @@ typedef struct {
 /* The arrays have an entry for each item of the file, filled when it is first needed. */
 typedef struct {
     model *out;
-    json_t *root;
+    const json_value *root;
     gltf_span binary_chunk;
     source *buffers;
     gltf_span *views;
@@ -44,8 +43,8 @@ typedef struct {
 
 /* A node's own changes to its mesh. */
 typedef struct {
-    const json_t *weights; /* of morph targets; may be NULL */
-    const affine *joints;  /* NULL with no skin */
+    const json_value *weights; /* of morph targets; may be NULL */
+    const affine *joints;      /* NULL with no skin */
     size_t joint_count;
 } gltf_pose;
 
@@ -54,29 +53,29 @@ typedef struct {
 size_t gltf_count(const gltf *file, const char *array);
 
 /* Follows an index into one of the top-level arrays. `index` may be NULL. */
-rk_status gltf_follow(const gltf *file, const char *array, const json_t *reference, json_t **item,
-                      size_t *index);
+rk_status gltf_follow(const gltf *file, const char *array, const json_value *reference,
+                      const json_value **item, size_t *index);
 
 /* A whole number, 0 or more. If it is absent, an optional one leaves *out as it was. */
-rk_status gltf_required(const json_t *object, const char *key, size_t *out);
-rk_status gltf_optional(const json_t *object, const char *key, size_t *out);
+rk_status gltf_required(const json_value *object, const char *key, size_t *out);
+rk_status gltf_optional(const json_value *object, const char *key, size_t *out);
 
 /* An optional array of exactly `count` numbers. */
-rk_status gltf_numbers(const json_t *object, const char *key, double *out, size_t count);
+rk_status gltf_numbers(const json_value *object, const char *key, double *out, size_t count);
 
 /* `absent` unless the key holds a string. */
-const char *gltf_string(const json_t *object, const char *key, const char *absent);
+const char *gltf_string(const json_value *object, const char *key, const char *absent);
 
-json_t *gltf_extension(const json_t *object, const char *name);
+const json_value *gltf_extension(const json_value *object, const char *name);
 
 /* gltf_buffers.c */
 
-rk_status gltf_view(gltf *file, const json_t *reference, gltf_span *out);
+rk_status gltf_view(gltf *file, const json_value *reference, gltf_span *out);
 
 /* gltf_accessors.c */
 
-rk_status gltf_reals(gltf *file, const json_t *reference, uint32_t width, gltf_array *out);
-rk_status gltf_indices(gltf *file, const json_t *reference, gltf_array *out);
+rk_status gltf_reals(gltf *file, const json_value *reference, uint32_t width, gltf_array *out);
+rk_status gltf_indices(gltf *file, const json_value *reference, gltf_array *out);
 
 static inline double gltf_real(const gltf_array *array, size_t element, size_t component)
 {
@@ -88,11 +87,11 @@ static inline double gltf_real(const gltf_array *array, size_t element, size_t c
 /* gltf_deform.c */
 
 /* Replaces a primitive's positions by those of the pose, if it moves them. */
-rk_status gltf_deform(gltf *file, const json_t *primitive, const gltf_pose *pose, gltf_array *positions);
+rk_status gltf_deform(gltf *file, const json_value *primitive, const gltf_pose *pose, gltf_array *positions);
 
 /* gltf_meshes.c */
 
-rk_status gltf_add_mesh(gltf *file, const json_t *mesh, const gltf_pose *pose);
+rk_status gltf_add_mesh(gltf *file, const json_value *mesh, const gltf_pose *pose);
 
 /* gltf_nodes.c */
 

@@ -10,7 +10,7 @@ typedef struct {
     bool is_normalized;
 } stored;
 
-static rk_status read_component_type(const json_t *object, scalar_type *out)
+static rk_status read_component_type(const json_value *object, scalar_type *out)
 {
     static const scalar_type types[] = {SCALAR_INT8, SCALAR_UINT8,  SCALAR_INT16,  SCALAR_UINT16,
                                         SCALAR_NONE, SCALAR_UINT32, SCALAR_FLOAT32};
@@ -28,11 +28,11 @@ static bool is_unsigned(scalar_type type)
 }
 
 /* Finds the bytes of `count` elements, from an object's bufferView and byteOffset. */
-static rk_status locate(gltf *file, const json_t *object, size_t count, uint32_t width, stored *elements)
+static rk_status locate(gltf *file, const json_value *object, size_t count, uint32_t width, stored *elements)
 {
     gltf_span view;
     size_t offset = 0;
-    RK_TRY(gltf_view(file, json_object_get(object, "bufferView"), &view));
+    RK_TRY(gltf_view(file, json_member(object, "bufferView"), &view));
     RK_TRY(gltf_optional(object, "byteOffset", &offset));
     size_t size = width * scalar_size(elements->type);
     elements->stride = view.stride ? view.stride : size;
@@ -69,33 +69,41 @@ static void store_element(const stored *from, size_t element, const gltf_array *
     }
 }
 
+static void widen_indices(const uint8_t *restrict narrow, size_t count, uint32_t *restrict wide)
+{
+    for (size_t i = 0; i < count; i++) {
+        uint16_t index;
+        memcpy(&index, narrow + i * sizeof index, sizeof index);
+        wide[i] = index;
+    }
+}
+
 static void store_all(const stored *from, const gltf_array *to)
 {
     size_t size = to->width * scalar_size(to->type);
     if (from->type == to->type && from->stride == size) {
         memcpy((void *)to->values, from->bytes, to->count * size);
-    } else if (from->type == to->type) {
+    } else if (from->type == to->type && size == sizeof(float[3])) {
         for (size_t i = 0; i < to->count; i++)
-            memcpy((char *)to->values + i * size, from->bytes + i * from->stride, size);
-    } else if (from->type == SCALAR_UINT16 && to->type == SCALAR_UINT32) {
-        for (size_t i = 0; i < to->count; i++)
-            ((uint32_t *)to->values)[i] = (uint32_t)load_bits(from->bytes + i * from->stride, 2, false);
+            memcpy((char *)to->values + i * size, from->bytes + i * from->stride, sizeof(float[3]));
+    } else if (from->type == SCALAR_UINT16 && to->type == SCALAR_UINT32 && from->stride == sizeof(uint16_t)) {
+        widen_indices(from->bytes, to->count, (uint32_t *)to->values);
     } else {
         for (size_t i = 0; i < to->count; i++)
             store_element(from, i, to, i);
     }
 }
 
-static rk_status apply_sparse(gltf *file, const json_t *sparse, stored values, const gltf_array *to)
+static rk_status apply_sparse(gltf *file, const json_value *sparse, stored values, const gltf_array *to)
 {
     size_t count;
     stored places = {0};
     RK_TRY(gltf_required(sparse, "count", &count));
-    RK_TRY(read_component_type(json_object_get(sparse, "indices"), &places.type));
+    RK_TRY(read_component_type(json_member(sparse, "indices"), &places.type));
     if (!is_unsigned(places.type))
         return RK_FAIL(RK_BAD_FORMAT, "indices must be unsigned integers");
-    RK_TRY(locate(file, json_object_get(sparse, "indices"), count, 1, &places));
-    RK_TRY(locate(file, json_object_get(sparse, "values"), count, to->width, &values));
+    RK_TRY(locate(file, json_member(sparse, "indices"), count, 1, &places));
+    RK_TRY(locate(file, json_member(sparse, "values"), count, to->width, &values));
     for (size_t i = 0; i < count; i++) {
         size_t place = (size_t)component_at(&places, i, 0);
         if (place >= to->count)
@@ -105,7 +113,7 @@ static rk_status apply_sparse(gltf *file, const json_t *sparse, stored values, c
     return RK_OK;
 }
 
-static rk_status check_width(const json_t *accessor, uint32_t width)
+static rk_status check_width(const json_value *accessor, uint32_t width)
 {
     const char *wanted = width == 1 ? "SCALAR" : width == 3 ? "VEC3" : width == 4 ? "VEC4" : "MAT4";
     const char *type = gltf_string(accessor, "type", "");
@@ -115,12 +123,13 @@ static rk_status check_width(const json_t *accessor, uint32_t width)
 }
 
 /* With no view the elements are zeros. No real file has many more of those than it has bytes. */
-static rk_status find_elements(gltf *file, const json_t *accessor, size_t count, uint32_t width, stored *from)
+static rk_status find_elements(gltf *file, const json_value *accessor, size_t count, uint32_t width,
+                               stored *from)
 {
     enum { FREE_ZEROS = 1 << 16 };
     if (count > UINT32_MAX)
         return RK_FAIL(RK_LIMIT, "count is %zu; the limit is %u", count, UINT32_MAX);
-    if (json_object_get(accessor, "bufferView"))
+    if (json_member(accessor, "bufferView"))
         return locate(file, accessor, count, width, from);
     if (count > 4 * file->out->input_size + FREE_ZEROS)
         return RK_FAIL(RK_LIMIT, "it has no bufferView, and claims %zu elements in a file of %zu bytes",
@@ -128,10 +137,12 @@ static rk_status find_elements(gltf *file, const json_t *accessor, size_t count,
     return RK_OK;
 }
 
-static rk_status load(gltf *file, const json_t *accessor, uint32_t width, bool as_indices, gltf_array *out)
+static rk_status load(gltf *file, const json_value *accessor, uint32_t width, bool as_indices,
+                      gltf_array *out)
 {
     size_t count;
-    stored from = {.is_normalized = !as_indices && json_is_true(json_object_get(accessor, "normalized"))};
+    stored from = {.is_normalized =
+                       !as_indices && json_is(json_member(accessor, "normalized"), JSON_KIND_TRUE)};
     RK_TRY(gltf_required(accessor, "count", &count));
     RK_TRY(read_component_type(accessor, &from.type));
     if (as_indices && !is_unsigned(from.type))
@@ -146,7 +157,7 @@ static rk_status load(gltf *file, const json_t *accessor, uint32_t width, bool a
         return RK_OUT_OF_MEMORY;
     if (from.bytes)
         store_all(&from, out);
-    const json_t *sparse = json_object_get(accessor, "sparse");
+    const json_value *sparse = json_member(accessor, "sparse");
     if (sparse)
         TRY_AT(apply_sparse(file, sparse, from, out), "%s", "sparse");
     uint32_t highest = 0;
@@ -156,9 +167,10 @@ static rk_status load(gltf *file, const json_t *accessor, uint32_t width, bool a
     return RK_OK;
 }
 
-static rk_status fetch(gltf *file, const json_t *reference, uint32_t width, bool as_indices, gltf_array *out)
+static rk_status fetch(gltf *file, const json_value *reference, uint32_t width, bool as_indices,
+                       gltf_array *out)
 {
-    json_t *accessor;
+    const json_value *accessor;
     size_t index;
     RK_TRY(gltf_follow(file, "accessors", reference, &accessor, &index));
     TRY_AT(check_width(accessor, width), "accessors[%zu]", index);
@@ -169,12 +181,12 @@ static rk_status fetch(gltf *file, const json_t *reference, uint32_t width, bool
     return RK_OK;
 }
 
-rk_status gltf_reals(gltf *file, const json_t *reference, uint32_t width, gltf_array *out)
+rk_status gltf_reals(gltf *file, const json_value *reference, uint32_t width, gltf_array *out)
 {
     return fetch(file, reference, width, false, out);
 }
 
-rk_status gltf_indices(gltf *file, const json_t *reference, gltf_array *out)
+rk_status gltf_indices(gltf *file, const json_value *reference, gltf_array *out)
 {
     return fetch(file, reference, 1, true, out);
 }

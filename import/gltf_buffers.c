@@ -7,7 +7,7 @@
 /* The vertex codec spends at least 2 bits on 16 bytes; the index codecs spend more. */
 enum { GREATEST_MESHOPT_RATIO = 64 };
 
-static rk_status load_buffer(gltf *file, const json_t *buffer, size_t index, gltf_span *out)
+static rk_status load_buffer(gltf *file, const json_value *buffer, size_t index, gltf_span *out)
 {
     const char *uri = gltf_string(buffer, "uri", NULL);
     source *loaded = &file->buffers[index];
@@ -27,12 +27,12 @@ static rk_status load_buffer(gltf *file, const json_t *buffer, size_t index, glt
 }
 
 /* A view and its compressed form name their bytes alike. */
-static rk_status read_range(gltf *file, const json_t *range, gltf_span *out)
+static rk_status read_range(gltf *file, const json_value *range, gltf_span *out)
 {
-    json_t *buffer;
+    const json_value *buffer;
     size_t index;
     gltf_span whole;
-    RK_TRY(gltf_follow(file, "buffers", json_object_get(range, "buffer"), &buffer, &index));
+    RK_TRY(gltf_follow(file, "buffers", json_member(range, "buffer"), &buffer, &index));
     TRY_AT(load_buffer(file, buffer, index, &whole), "buffers[%zu]", index);
     size_t offset = 0;
     *out = (gltf_span){0};
@@ -76,7 +76,7 @@ static rk_status unfilter(const char *filter, void *data, size_t count, size_t s
     return RK_OK;
 }
 
-static rk_status decompress(gltf *file, const json_t *compression, gltf_span *out)
+static rk_status decompress(gltf *file, const json_value *compression, gltf_span *out)
 {
     gltf_span packed;
     size_t count;
@@ -95,18 +95,18 @@ static rk_status decompress(gltf *file, const json_t *compression, gltf_span *ou
     return RK_OK;
 }
 
-static rk_status load_view(gltf *file, const json_t *view, gltf_span *out)
+static rk_status load_view(gltf *file, const json_value *view, gltf_span *out)
 {
-    const json_t *compression = gltf_extension(view, "EXT_meshopt_compression");
+    const json_value *compression = gltf_extension(view, "EXT_meshopt_compression");
     if (!compression)
         return read_range(file, view, out);
     TRY_AT(decompress(file, compression, out), "%s", "EXT_meshopt_compression");
     return gltf_optional(view, "byteStride", &out->stride);
 }
 
-rk_status gltf_view(gltf *file, const json_t *reference, gltf_span *out)
+rk_status gltf_view(gltf *file, const json_value *reference, gltf_span *out)
 {
-    json_t *view;
+    const json_value *view;
     size_t index;
     RK_TRY(gltf_follow(file, "bufferViews", reference, &view, &index));
     if (!file->views[index].bytes)

@@ -4,10 +4,10 @@
 
 #include <stdio.h>
 
-static rk_status read_attribute(gltf *file, const json_t *attributes, const char *name, uint32_t width,
+static rk_status read_attribute(gltf *file, const json_value *attributes, const char *name, uint32_t width,
                                 uint32_t count, gltf_array *out)
 {
-    TRY_AT(gltf_reals(file, json_object_get(attributes, name), width, out), "%s", name);
+    TRY_AT(gltf_reals(file, json_member(attributes, name), width, out), "%s", name);
     if (out->count != count)
         return RK_FAIL(RK_BAD_FORMAT, "%s has %u elements for %u vertices", name, out->count, count);
     return RK_OK;
@@ -29,7 +29,7 @@ static rk_status copy_as_doubles(gltf *file, gltf_array *positions, double (**co
     return RK_OK;
 }
 
-static rk_status add_target(gltf *file, const json_t *target, double weight, uint32_t count,
+static rk_status add_target(gltf *file, const json_value *target, double weight, uint32_t count,
                             double (*points)[3])
 {
     gltf_array moves;
@@ -62,7 +62,7 @@ static rk_status add_influences(const gltf_pose *pose, const gltf_array *joints,
     return RK_OK;
 }
 
-static rk_status apply_skin(gltf *file, const json_t *attributes, const gltf_pose *pose,
+static rk_status apply_skin(gltf *file, const json_value *attributes, const gltf_pose *pose,
                             gltf_array *positions)
 {
     double(*skinned)[3] = model_allocate(file->out, positions->count, sizeof *skinned);
@@ -73,7 +73,7 @@ static rk_status apply_skin(gltf *file, const json_t *attributes, const gltf_pos
         char weights_name[24];
         snprintf(joints_name, sizeof joints_name, "JOINTS_%u", set);
         snprintf(weights_name, sizeof weights_name, "WEIGHTS_%u", set);
-        if (!json_object_get(attributes, joints_name))
+        if (!json_member(attributes, joints_name))
             break;
         gltf_array joints;
         gltf_array weights;
@@ -86,20 +86,20 @@ static rk_status apply_skin(gltf *file, const json_t *attributes, const gltf_pos
     return RK_OK;
 }
 
-rk_status gltf_deform(gltf *file, const json_t *primitive, const gltf_pose *pose, gltf_array *positions)
+rk_status gltf_deform(gltf *file, const json_value *primitive, const gltf_pose *pose, gltf_array *positions)
 {
     double(*morphed)[3] = NULL;
-    const json_t *targets = json_object_get(primitive, "targets");
-    for (size_t i = 0; i < json_array_size(targets); i++) {
-        const json_t *target = json_array_get(targets, i);
-        double weight = json_number_value(json_array_get(pose->weights, i));
-        if (weight == 0 || !json_object_get(target, "POSITION"))
+    const json_value *targets = json_member(primitive, "targets");
+    for (size_t i = 0; i < json_item_count(targets); i++) {
+        const json_value *target = json_item(targets, i);
+        double weight = json_number_or(json_item(pose->weights, i), 0);
+        if (weight == 0 || !json_member(target, "POSITION"))
             continue;
         RK_TRY(copy_as_doubles(file, positions, &morphed));
         TRY_AT(add_target(file, target, weight, positions->count, morphed), "targets[%zu]", i);
     }
-    const json_t *attributes = json_object_get(primitive, "attributes");
-    if (pose->joints && json_object_get(attributes, "JOINTS_0"))
+    const json_value *attributes = json_member(primitive, "attributes");
+    if (pose->joints && json_member(attributes, "JOINTS_0"))
         return apply_skin(file, attributes, pose, positions);
     return RK_OK;
 }

@@ -4,15 +4,15 @@
 
 enum { MODE_POINTS, MODE_LINES, MODE_LINE_LOOP, MODE_LINE_STRIP, MODE_TRIANGLES, MODE_STRIP, MODE_FAN };
 
-static rk_status read_flags(const gltf *file, const json_t *primitive, uint32_t *flags)
+static rk_status read_flags(const gltf *file, const json_value *primitive, uint32_t *flags)
 {
-    json_t *material = NULL;
-    const json_t *reference = json_object_get(primitive, "material");
+    const json_value *material = NULL;
+    const json_value *reference = json_member(primitive, "material");
     if (reference)
         RK_TRY(gltf_follow(file, "materials", reference, &material, NULL));
-    const json_t *transmission = gltf_extension(material, "KHR_materials_transmission");
+    const json_value *transmission = gltf_extension(material, "KHR_materials_transmission");
     bool is_opaque = strcmp(gltf_string(material, "alphaMode", "OPAQUE"), "OPAQUE") == 0 &&
-                     json_number_value(json_object_get(transmission, "transmissionFactor")) <= 0;
+                     json_number_or(json_member(transmission, "transmissionFactor"), 0) <= 0;
     *flags = is_opaque ? RK_GEOMETRY_OPAQUE : 0;
     return RK_OK;
 }
@@ -40,7 +40,7 @@ static rk_status unroll(gltf *file, size_t mode, uint32_t corner_count, rk_trian
     return RK_OK;
 }
 
-static rk_status read_indices(gltf *file, const json_t *reference, rk_triangles *triangles)
+static rk_status read_indices(gltf *file, const json_value *reference, rk_triangles *triangles)
 {
     gltf_array indices;
     RK_TRY(gltf_indices(file, reference, &indices));
@@ -67,14 +67,15 @@ static rk_status connect_corners(gltf *file, size_t mode, rk_triangles *triangle
     return RK_OK;
 }
 
-static rk_status read_primitive(gltf *file, const json_t *primitive, const gltf_pose *pose, rk_geometry *out)
+static rk_status read_primitive(gltf *file, const json_value *primitive, const gltf_pose *pose,
+                                rk_geometry *out)
 {
     size_t mode = MODE_TRIANGLES;
     RK_TRY(gltf_optional(primitive, "mode", &mode));
     if (mode > MODE_FAN)
         return RK_FAIL(RK_BAD_FORMAT, "mode %zu is unknown", mode);
     RK_TRY(read_flags(file, primitive, &out->flags));
-    const json_t *position = json_object_get(json_object_get(primitive, "attributes"), "POSITION");
+    const json_value *position = json_member(json_member(primitive, "attributes"), "POSITION");
     gltf_array positions = {.type = SCALAR_FLOAT32};
     if (position) {
         RK_TRY(gltf_reals(file, position, 3, &positions));
@@ -85,23 +86,22 @@ static rk_status read_primitive(gltf *file, const json_t *primitive, const gltf_
                                     .vertex_count = positions.count,
                                     .vertices = positions.values,
                                     .vertex_stride = 3 * scalar_size(positions.type)};
-    const json_t *indices = json_object_get(primitive, "indices");
+    const json_value *indices = json_member(primitive, "indices");
     if (position && indices)
         RK_TRY(read_indices(file, indices, &out->triangles));
     return connect_corners(file, mode, &out->triangles);
 }
 
-rk_status gltf_add_mesh(gltf *file, const json_t *mesh, const gltf_pose *pose)
+rk_status gltf_add_mesh(gltf *file, const json_value *mesh, const gltf_pose *pose)
 {
-    const json_t *primitives = json_object_get(mesh, "primitives");
-    if (!json_is_array(primitives))
+    const json_value *primitives = json_member(mesh, "primitives");
+    if (!json_is(primitives, JSON_KIND_ARRAY))
         return RK_FAIL(RK_BAD_FORMAT, "primitives must be an array");
-    size_t count = json_array_size(primitives);
+    size_t count = json_item_count(primitives);
     rk_geometry *geometries = model_allocate(file->out, count, sizeof *geometries);
     if (!geometries)
         return RK_OUT_OF_MEMORY;
     for (size_t i = 0; i < count; i++)
-        TRY_AT(read_primitive(file, json_array_get(primitives, i), pose, &geometries[i]), "primitives[%zu]",
-               i);
+        TRY_AT(read_primitive(file, json_item(primitives, i), pose, &geometries[i]), "primitives[%zu]", i);
     return model_add_mesh(file->out, gltf_string(mesh, "name", ""), geometries, count);
 }

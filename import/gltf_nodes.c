@@ -2,22 +2,22 @@
  * EXT_mesh_gpu_instancing. Hierarchies may be deep, so the walk keeps its own stack. */
 #include "import/gltf.h"
 
-typedef rk_status node_visitor(gltf *file, const json_t *node, size_t index);
+typedef rk_status node_visitor(gltf *file, const json_value *node, size_t index);
 
-static json_t *node_at(const gltf *file, size_t index)
+static const json_value *node_at(const gltf *file, size_t index)
 {
-    return json_array_get(json_object_get(file->root, "nodes"), index);
+    return json_item(json_member(file->root, "nodes"), index);
 }
 
 static rk_status adopt_children(gltf *file, size_t parent)
 {
-    const json_t *children = json_object_get(node_at(file, parent), "children");
-    if (children && !json_is_array(children))
+    const json_value *children = json_member(node_at(file, parent), "children");
+    if (children && !json_is(children, JSON_KIND_ARRAY))
         return RK_FAIL(RK_BAD_FORMAT, "children must be an array");
-    for (size_t i = 0; i < json_array_size(children); i++) {
-        json_t *node;
+    for (size_t i = 0; i < json_item_count(children); i++) {
+        const json_value *node;
         size_t child;
-        RK_TRY(gltf_follow(file, "nodes", json_array_get(children, i), &node, &child));
+        RK_TRY(gltf_follow(file, "nodes", json_item(children, i), &node, &child));
         if (file->nodes[child].parent != RK_NONE)
             return RK_FAIL(RK_BAD_FORMAT, "nodes[%zu] is already a child of nodes[%u]", child,
                            file->nodes[child].parent);
@@ -33,18 +33,18 @@ static rk_status walk(gltf *file, size_t root, uint32_t *stack, node_visitor *vi
     stack[height++] = (uint32_t)root;
     while (height) {
         size_t index = stack[--height];
-        const json_t *node = node_at(file, index);
+        const json_value *node = node_at(file, index);
         TRY_AT(visit(file, node, index), "nodes[%zu]", index);
-        const json_t *children = json_object_get(node, "children");
-        for (size_t i = json_array_size(children); i-- > 0;)
-            stack[height++] = (uint32_t)json_number_value(json_array_get(children, i));
+        const json_value *children = json_member(node, "children");
+        for (size_t i = json_item_count(children); i-- > 0;)
+            stack[height++] = (uint32_t)json_number_or(json_item(children, i), 0);
     }
     return RK_OK;
 }
 
-static rk_status read_local_transform(const json_t *node, affine *out)
+static rk_status read_local_transform(const json_value *node, affine *out)
 {
-    if (json_object_get(node, "matrix")) {
+    if (json_member(node, "matrix")) {
         double columns[16] = {0};
         RK_TRY(gltf_numbers(node, "matrix", columns, 16));
         *out = affine_from_columns(columns);
@@ -60,7 +60,7 @@ static rk_status read_local_transform(const json_t *node, affine *out)
     return RK_OK;
 }
 
-static rk_status find_world_transform(gltf *file, const json_t *node, size_t index)
+static rk_status find_world_transform(gltf *file, const json_value *node, size_t index)
 {
     gltf_node *state = &file->nodes[index];
     RK_TRY(read_local_transform(node, &state->world));
@@ -86,11 +86,11 @@ static rk_status find_world_transforms(gltf *file, uint32_t *stack)
     return RK_OK;
 }
 
-static rk_status read_joints(gltf *file, const json_t *skin, gltf_pose *pose)
+static rk_status read_joints(gltf *file, const json_value *skin, gltf_pose *pose)
 {
-    const json_t *joints = json_object_get(skin, "joints");
-    const json_t *reference = json_object_get(skin, "inverseBindMatrices");
-    size_t count = json_array_size(joints);
+    const json_value *joints = json_member(skin, "joints");
+    const json_value *reference = json_member(skin, "inverseBindMatrices");
+    size_t count = json_item_count(joints);
     gltf_array inverses = {0};
     if (reference)
         RK_TRY(gltf_reals(file, reference, 16, &inverses));
@@ -101,9 +101,9 @@ static rk_status read_joints(gltf *file, const json_t *skin, gltf_pose *pose)
     if (!matrices)
         return RK_OUT_OF_MEMORY;
     for (size_t i = 0; i < count; i++) {
-        json_t *node;
+        const json_value *node;
         size_t index;
-        RK_TRY(gltf_follow(file, "nodes", json_array_get(joints, i), &node, &index));
+        RK_TRY(gltf_follow(file, "nodes", json_item(joints, i), &node, &index));
         double columns[16];
         for (size_t k = 0; k < 16; k++)
             columns[k] = reference ? gltf_real(&inverses, i, k) : k % 5 == 0;
@@ -116,22 +116,22 @@ static rk_status read_joints(gltf *file, const json_t *skin, gltf_pose *pose)
 }
 
 /* Nodes share a mesh unless they give it a skin or weights of their own. */
-static rk_status find_mesh(gltf *file, const json_t *node, uint32_t *number)
+static rk_status find_mesh(gltf *file, const json_value *node, uint32_t *number)
 {
-    json_t *mesh;
+    const json_value *mesh;
     size_t index;
-    RK_TRY(gltf_follow(file, "meshes", json_object_get(node, "mesh"), &mesh, &index));
-    gltf_pose pose = {.weights = json_object_get(node, "weights")};
-    if (json_object_get(node, "skin")) {
-        json_t *skin;
+    RK_TRY(gltf_follow(file, "meshes", json_member(node, "mesh"), &mesh, &index));
+    gltf_pose pose = {.weights = json_member(node, "weights")};
+    if (json_member(node, "skin")) {
+        const json_value *skin;
         size_t skin_index;
-        RK_TRY(gltf_follow(file, "skins", json_object_get(node, "skin"), &skin, &skin_index));
+        RK_TRY(gltf_follow(file, "skins", json_member(node, "skin"), &skin, &skin_index));
         TRY_AT(read_joints(file, skin, &pose), "skins[%zu]", skin_index);
     }
     uint32_t own_number = 0;
     uint32_t *known = pose.weights || pose.joints ? &own_number : &file->mesh_numbers[index];
     if (!*known) {
-        pose.weights = pose.weights ? pose.weights : json_object_get(mesh, "weights");
+        pose.weights = pose.weights ? pose.weights : json_member(mesh, "weights");
         TRY_AT(gltf_add_mesh(file, mesh, &pose), "meshes[%zu]", index);
         *known = (uint32_t)LIST_COUNT(file->out->meshes, rk_mesh);
     }
@@ -145,14 +145,14 @@ static rk_status add_instance(gltf *file, rk_placement placement, const affine *
     return model_add_placement(file->out, &placement);
 }
 
-static rk_status add_gpu_instances(gltf *file, const json_t *attributes, rk_placement placement,
+static rk_status add_gpu_instances(gltf *file, const json_value *attributes, rk_placement placement,
                                    const affine *world)
 {
     static const char *const names[3] = {"TRANSLATION", "ROTATION", "SCALE"};
     gltf_array parts[3] = {0};
     const gltf_array *given = NULL;
     for (size_t p = 0; p < 3; p++) {
-        const json_t *reference = json_object_get(attributes, names[p]);
+        const json_value *reference = json_member(attributes, names[p]);
         if (!reference)
             continue;
         TRY_AT(gltf_reals(file, reference, p == 1 ? 4 : 3, &parts[p]), "%s", names[p]);
@@ -174,9 +174,9 @@ static rk_status add_gpu_instances(gltf *file, const json_t *attributes, rk_plac
 }
 
 /* `raykiln decode` keeps the fields of an instance that glTF has no place for in the node's extras. */
-static rk_status read_instance_fields(const json_t *node, rk_placement *placement)
+static rk_status read_instance_fields(const json_value *node, rk_placement *placement)
 {
-    const json_t *fields = json_object_get(json_object_get(node, "extras"), "raykiln");
+    const json_value *fields = json_member(json_member(node, "extras"), "raykiln");
     static const char *const keys[] = {"id", "hit_group", "mask", "flags"};
     uint32_t *places[] = {&placement->id, &placement->hit_group, &placement->mask, &placement->flags};
     for (size_t i = 0; fields && i < RK_COUNT_OF(keys); i++) {
@@ -188,29 +188,28 @@ static rk_status read_instance_fields(const json_t *node, rk_placement *placemen
 }
 
 /* A skin's joints place its vertices in the world, so its node's transform does not count. */
-static bool is_skinned(const gltf *file, const json_t *node)
+static bool is_skinned(const gltf *file, const json_value *node)
 {
-    size_t index = (size_t)json_number_value(json_object_get(node, "mesh"));
-    const json_t *mesh = json_array_get(json_object_get(file->root, "meshes"), index);
-    const json_t *primitive = json_array_get(json_object_get(mesh, "primitives"), 0);
-    return json_object_get(node, "skin") &&
-           json_object_get(json_object_get(primitive, "attributes"), "JOINTS_0");
+    size_t index = (size_t)json_number_or(json_member(node, "mesh"), 0);
+    const json_value *mesh = json_item(json_member(file->root, "meshes"), index);
+    const json_value *primitive = json_item(json_member(mesh, "primitives"), 0);
+    return json_member(node, "skin") && json_member(json_member(primitive, "attributes"), "JOINTS_0");
 }
 
-static rk_status place_node(gltf *file, const json_t *node, size_t index)
+static rk_status place_node(gltf *file, const json_value *node, size_t index)
 {
     if (file->nodes[index].is_placed)
         return RK_FAIL(RK_BAD_FORMAT, "it is in the scene twice");
     file->nodes[index].is_placed = true;
-    if (!json_object_get(node, "mesh"))
+    if (!json_member(node, "mesh"))
         return RK_OK;
     rk_placement placement = {0};
     RK_TRY(find_mesh(file, node, &placement.mesh));
     RK_TRY(read_instance_fields(node, &placement));
     affine world = is_skinned(file, node) ? AFFINE_IDENTITY : file->nodes[index].world;
-    const json_t *instancing = gltf_extension(node, "EXT_mesh_gpu_instancing");
+    const json_value *instancing = gltf_extension(node, "EXT_mesh_gpu_instancing");
     if (instancing)
-        return add_gpu_instances(file, json_object_get(instancing, "attributes"), placement, &world);
+        return add_gpu_instances(file, json_member(instancing, "attributes"), placement, &world);
     return add_instance(file, placement, &world);
 }
 
@@ -218,19 +217,19 @@ static rk_status place_default_scene(gltf *file, uint32_t *stack)
 {
     size_t index = 0;
     RK_TRY(gltf_optional(file->root, "scene", &index));
-    const json_t *scene = json_array_get(json_object_get(file->root, "scenes"), index);
-    if (!json_is_object(scene))
+    const json_value *scene = json_item(json_member(file->root, "scenes"), index);
+    if (!json_is(scene, JSON_KIND_OBJECT))
         return RK_FAIL(RK_BAD_INDEX, "there is no scenes[%zu]", index);
-    const json_t *roots = json_object_get(scene, "nodes");
-    for (size_t i = 0; i < json_array_size(roots); i++) {
-        json_t *node;
+    const json_value *roots = json_member(scene, "nodes");
+    for (size_t i = 0; i < json_item_count(roots); i++) {
+        const json_value *node;
         size_t root;
-        TRY_AT(gltf_follow(file, "nodes", json_array_get(roots, i), &node, &root), "scenes[%zu]", index);
+        TRY_AT(gltf_follow(file, "nodes", json_item(roots, i), &node, &root), "scenes[%zu]", index);
         RK_TRY(walk(file, root, stack, place_node));
     }
     size_t left_out = 0;
     for (size_t i = 0; i < gltf_count(file, "nodes"); i++)
-        left_out += !file->nodes[i].is_placed && json_object_get(node_at(file, i), "mesh");
+        left_out += !file->nodes[i].is_placed && json_member(node_at(file, i), "mesh");
     return left_out ? model_warn(file->out, "left out %zu nodes with meshes that are not in scene %zu",
                                  left_out, index)
                     : RK_OK;
@@ -240,8 +239,8 @@ static rk_status place_default_scene(gltf *file, uint32_t *stack)
 static rk_status place_each_mesh(gltf *file)
 {
     for (size_t i = 0; i < gltf_count(file, "meshes"); i++) {
-        const json_t *mesh = json_array_get(json_object_get(file->root, "meshes"), i);
-        gltf_pose pose = {.weights = json_object_get(mesh, "weights")};
+        const json_value *mesh = json_item(json_member(file->root, "meshes"), i);
+        gltf_pose pose = {.weights = json_member(mesh, "weights")};
         TRY_AT(gltf_add_mesh(file, mesh, &pose), "meshes[%zu]", i);
         RK_TRY(add_instance(file, (rk_placement){.mesh = (uint32_t)i}, &AFFINE_IDENTITY));
     }

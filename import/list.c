@@ -2,10 +2,8 @@
 
 #include <stdlib.h>
 
-rk_status list_reserve(list *items, size_t size)
+rk_status list_grow(list *items, size_t size)
 {
-    if (items->data && size <= items->capacity - items->size)
-        return RK_OK;
     size_t capacity = RK_MAX(items->size + size, 2 * items->capacity + 64);
     void *data = size <= SIZE_MAX / 4 ? realloc(items->data, capacity) : NULL;
     if (!data)

@@ -12,17 +12,28 @@ typedef struct {
 
 #define LIST_COUNT(items, type) ((items).size / sizeof(type))
 
-/* Makes room for `size` more bytes. */
-rk_status list_reserve(list *items, size_t size);
+/* The slow part of list_reserve. */
+rk_status list_grow(list *items, size_t size);
 /* Gives back the room that is not used. The data may move. */
 void list_trim(list *items);
 void list_free(list *items);
 
+/* Makes room for `size` more bytes. */
+static inline rk_status list_reserve(list *items, size_t size)
+{
+    return RK_RARELY(!items->data || size > items->capacity - items->size) ? list_grow(items, size) : RK_OK;
+}
+
+/* Where the next item goes. */
+static inline void *list_end(const list *items)
+{
+    return (char *)items->data + items->size;
+}
+
 static inline rk_status list_append(list *items, const void *data, size_t size)
 {
-    if (RK_RARELY(!items->data || size > items->capacity - items->size))
-        RK_TRY(list_reserve(items, size));
-    memcpy((char *)items->data + items->size, data, size);
+    RK_TRY(list_reserve(items, size));
+    memcpy(list_end(items), data, size);
     items->size += size;
     return RK_OK;
 }

@@ -1,6 +1,5 @@
 /* Geomview's OFF, as text: a keyword, three counts, a line for each vertex and one for each face. */
-#include "import/surface.h"
-#include "import/text.h"
+#include "import/plain_rows.h"
 
 #include <inttypes.h>
 
@@ -25,6 +24,13 @@ static rk_status read_keyword(text *in)
     return RK_OK;
 }
 
+static rk_status read_vertex(surface *mesh, text *in)
+{
+    double position[3];
+    RK_TRY(text_point(in, position));
+    return surface_add_vertex(mesh, position);
+}
+
 static rk_status read_face(surface *mesh, text *in)
 {
     uint64_t corner_count;
@@ -40,12 +46,28 @@ static rk_status read_face(surface *mesh, text *in)
     return surface_end_face(mesh);
 }
 
-/* Passes over the colours and normals that may end a line. */
-static void next_line(text *in)
+typedef struct {
+    const char *name;
+    rk_status (*read_plain)(surface *mesh, text *in, uint64_t count, uint64_t *done);
+    rk_status (*read_one)(surface *mesh, text *in);
+} row_kind;
+
+/* Colours and normals may end a line. Where no row is plain, few are tried as such. */
+static rk_status read_rows(surface *mesh, text *in, row_kind kind, uint64_t count)
 {
-    if (in->at < in->end && *in->at != '\n')
+    enum { MOST_TRIES_IN_VAIN = 16 };
+    for (uint64_t row = 0, tries_in_vain = 0; row < count; row++) {
+        uint64_t before = row;
+        if (tries_in_vain < MOST_TRIES_IN_VAIN)
+            RK_TRY(kind.read_plain(mesh, in, count, &row));
+        tries_in_vain = row == before ? tries_in_vain + 1 : 0;
+        if (row == count)
+            break;
+        text_has_more(in);
+        TRY_AT(kind.read_one(mesh, in), "%s %" PRIu64 " of %" PRIu64, kind.name, row, count);
         text_skip_line(in);
-    text_has_more(in);
+    }
+    return RK_OK;
 }
 
 static rk_status fill(surface *mesh, const uint8_t *bytes, size_t size)
@@ -58,18 +80,13 @@ static rk_status fill(surface *mesh, const uint8_t *bytes, size_t size)
     RK_TRY(read_keyword(&in));
     RK_TRY(text_count(&in, &vertex_count));
     RK_TRY(text_count(&in, &face_count));
-    for (uint64_t i = 0; i < vertex_count; i++) {
-        double position[3];
-        next_line(&in);
-        TRY_AT(text_point(&in, position), "vertex %" PRIu64 " of %" PRIu64, i, vertex_count);
-        RK_TRY(surface_add_vertex(mesh, position));
-    }
-    for (uint64_t i = 0; i < face_count; i++) {
-        next_line(&in);
-        TRY_AT(read_face(mesh, &in), "face %" PRIu64 " of %" PRIu64, i, face_count);
-    }
-    next_line(&in);
-    if (in.at == in.end)
+    text_skip_line(&in);
+    RK_TRY(list_reserve(&mesh->vertices, RK_MIN(vertex_count, size / strlen("0 0 0\n")) * sizeof(double[3])));
+    RK_TRY(
+        list_reserve(&mesh->indices, RK_MIN(face_count, size / strlen("3 0 1 2\n")) * sizeof(uint32_t[3])));
+    RK_TRY(read_rows(mesh, &in, (row_kind){"vertex", read_plain_points, read_vertex}, vertex_count));
+    RK_TRY(read_rows(mesh, &in, (row_kind){"face", read_plain_triangles, read_face}, face_count));
+    if (!text_has_more(&in))
         return RK_OK;
     return model_warn(mesh->out, "the counts end before line %zu, so the rest was not read",
                       text_line_number(&in));

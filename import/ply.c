@@ -1,7 +1,7 @@
 /* Stanford PLY, as text and in both byte orders: the positions of "vertex", and the indices of "face" and
  * "tristrips". */
+#include "import/plain_rows.h"
 #include "import/ply_header.h"
-#include "import/surface.h"
 
 #include <inttypes.h>
 
@@ -176,7 +176,7 @@ static uint64_t copy_plain_triangles(ply_reader *ply, uint64_t count)
 {
     enum { ROW_SIZE = 1 + sizeof(uint32_t[3]) };
     list *indices = &ply->mesh->indices;
-    uint32_t(*triangles)[3] = (void *)((char *)indices->data + indices->size);
+    uint32_t(*triangles)[3] = list_end(indices);
     uint64_t limit = RK_MIN(ply->vertex_count, INT32_MAX);
     const char *at = ply->in.at;
     count = RK_MIN(count, bytes_left(ply) / ROW_SIZE);
@@ -193,7 +193,7 @@ static uint64_t copy_plain_triangles(ply_reader *ply, uint64_t count)
     return done;
 }
 
-static rk_status read_plain_rows(ply_reader *ply, const ply_element *element, uint64_t *done)
+static rk_status read_plain_binary_rows(ply_reader *ply, const ply_element *element, uint64_t *done)
 {
     const ply_property *first = properties_of(ply, element);
     if (first->role == PLY_X) {
@@ -209,6 +209,17 @@ static rk_status read_plain_rows(ply_reader *ply, const ply_element *element, ui
     return RK_OK;
 }
 
+static rk_status read_plain_text_rows(ply_reader *ply, const ply_element *element, uint64_t *done)
+{
+    const ply_property *properties = properties_of(ply, element);
+    text_has_more(&ply->in);
+    if (element->property_count == 3 && properties[0].role == PLY_X && properties[1].role == PLY_Y)
+        return read_plain_points(ply->mesh, &ply->in, element->count, done);
+    if (element->property_count == 1 && properties[0].role == PLY_FACE)
+        return read_plain_triangles(ply->mesh, &ply->in, element->count, done);
+    return RK_OK;
+}
+
 static rk_status read_element(ply_reader *ply, const ply_element *element)
 {
     int name_length = (int)RK_MIN(element->name.length, 40);
@@ -218,8 +229,10 @@ static rk_status read_element(ply_reader *ply, const ply_element *element)
         return RK_FAIL(RK_TRUNCATED, "the header claims %" PRIu64 " of %.*s, but only %zu bytes are left",
                        element->count, name_length, element->name.at, bytes_left(ply));
     uint64_t row = 0;
-    if (!ply->header.is_text && !ply->header.is_big_endian)
-        RK_TRY(read_plain_rows(ply, element, &row));
+    if (ply->header.is_text)
+        RK_TRY(read_plain_text_rows(ply, element, &row));
+    else if (!ply->header.is_big_endian)
+        RK_TRY(read_plain_binary_rows(ply, element, &row));
     bool is_vertex = word_is(element->name, "vertex");
     for (; row < element->count; row++)
         TRY_AT(read_row(ply, element, is_vertex), "%.*s %" PRIu64, name_length, element->name.at, row);

@@ -19,7 +19,7 @@ static rk_status read_to_end(FILE *stream, const char *path, source *out)
     list *copy = &out->copy;
     while (!feof(stream)) {
         RK_TRY(list_reserve(copy, SMALLEST_MAPPED));
-        copy->size += fread((char *)copy->data + copy->size, 1, copy->capacity - copy->size, stream);
+        copy->size += fread(list_end(copy), 1, copy->capacity - copy->size, stream);
         if (ferror(stream))
             return system_error(path);
     }

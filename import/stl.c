@@ -1,6 +1,5 @@
 /* STL, binary and text. All of a file's solids make one geometry. */
-#include "import/surface.h"
-#include "import/text.h"
+#include "import/plain_rows.h"
 
 enum { COUNT_AT = 80, FACETS_AT = 84, FACET_SIZE = 50, NORMAL_SIZE = 12, CORNERS_SIZE = 36 };
 
@@ -78,6 +77,7 @@ static rk_status read_text(surface *mesh, text *in)
     while (text_has_more(in)) {
         if (text_take(in, "facet")) {
             RK_TRY(read_facet(mesh, in));
+            RK_TRY(read_plain_facets(mesh, in));
             continue;
         }
         if (text_take(in, "solid"))
@@ -98,6 +98,7 @@ static rk_status fill(surface *mesh, const uint8_t *bytes, size_t size)
         return read_binary(mesh, bytes, size);
     text in;
     RK_TRY(text_open(bytes, size, &in));
+    RK_TRY(list_reserve(&mesh->vertices, size / 2)); /* enough unless the numbers are very short */
     return read_text(mesh, &in);
 }
 

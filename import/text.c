@@ -102,3 +102,15 @@ word text_rest_of_line(text *in)
         last--;
     return (word){start, (size_t)(last - start)};
 }
+
+rk_status text_point(text *in, double out[3])
+{
+    const char *after = parse_plain_point(in->at, in->end, out);
+    if (after) {
+        in->at = after;
+        return RK_OK;
+    }
+    for (int axis = 0; axis < 3; axis++)
+        RK_TRY(text_real(in, &out[axis]));
+    return RK_OK;
+}

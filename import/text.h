@@ -150,12 +150,21 @@ RK_INLINE rk_status text_real(text *in, double *out)
     return text_accept(in, parse_real(in->at, in->end, out), "a number");
 }
 
-static inline rk_status text_point(text *in, double out[3])
+/* Three plain reals, each after any spaces, and before a space or the line's end. Otherwise NULL. */
+RK_INLINE const char *parse_plain_point(const char *at, const char *end, double out[3])
 {
-    for (int axis = 0; axis < 3; axis++)
-        RK_TRY(text_real(in, &out[axis]));
-    return RK_OK;
+    RK_UNROLLED_FOR (int axis = 0; axis < 3; axis++) {
+        while (end - at >= PLAIN_REAL_REACH && *at == ' ')
+            at++;
+        at = end - at >= PLAIN_REAL_REACH ? parse_plain_real(at, &out[axis]) : NULL;
+        if (RK_RARELY(!at || (*at != ' ' && (axis < 2 || !is_line_end(*at)))))
+            return NULL;
+        at += axis < 2;
+    }
+    return at;
 }
+
+rk_status text_point(text *in, double out[3]);
 
 RK_INLINE rk_status text_count(text *in, uint64_t *out)
 {

@@ -2,6 +2,7 @@
 
 raykiln_add_tests(${CMAKE_CURRENT_SOURCE_DIR} raykiln_import)
 target_link_libraries(import_damage_test PRIVATE reader_harness)
+target_link_libraries(import_json_test PRIVATE PkgConfig::jansson)
 target_compile_definitions(import_damage_test PRIVATE SEEDS="${PROJECT_SOURCE_DIR}/tests/fuzz/seeds")
 
 # A locale with a decimal comma, made here because few machines have one installed.

@@ -7,14 +7,31 @@
 #include <locale.h>
 #include <stdio.h>
 
+/* At the end of a text, and with the room after it that the quick way needs. */
 static void check_matches_strtod(const char *text)
 {
     char *expected_end;
     double expected = strtod(text, &expected_end);
-    double value = 0;
-    const char *end = parse_real(text, text + strlen(text), &value);
-    if (end != expected_end || value != expected || signbit(value) != signbit(expected))
-        FAIL("%s was read as %a, not %a", text, value, expected);
+    char padded[1200] = "";
+    size_t length = (size_t)sprintf(padded, "%s", text);
+    for (size_t room = 0; room <= PLAIN_REAL_REACH; room += PLAIN_REAL_REACH) {
+        double value = 0;
+        const char *end = parse_real(padded, padded + length + room, &value);
+        if (end != padded + (expected_end - text) || value != expected || signbit(value) != signbit(expected))
+            FAIL("%s was read as %a, not %a", text, value, expected);
+    }
+}
+
+TEST(all_that_printf_writes_is_read_as_the_c_library_reads_it)
+{
+    static const char *const formats[] = {"%.*f", "%.*e", "%.*G"};
+    random_source random = {2};
+    for (int i = 0; i < 200000; i++) {
+        char text[100];
+        double value = ldexp(random_between(&random, -1, 1), (int)random_below(&random, 80) - 40);
+        sprintf(text, formats[i % 3], (int)random_below(&random, 26), value);
+        check_matches_strtod(text);
+    }
 }
 
 TEST(random_decimals_are_read_as_the_c_library_reads_them)
@@ -40,6 +57,11 @@ TEST(ties_and_extremes_are_rounded_correctly)
                                         "4503599627370497.5",
                                         "9007199254740993.0000000000000000001",
                                         "1e23",
+                                        "1.000000e+005",
+                                        "1.5e-0005",
+                                        "1.5e+5",
+                                        "0.000000000000000000",
+                                        "00000000000000000000000.5",
                                         "9999999999999999999e27",
                                         "18446744073709551616",
                                         "4.9e-324",
@@ -85,9 +107,11 @@ TEST(a_locale_with_a_decimal_comma_changes_nothing)
 
 int main(void)
 {
-    const struct CMUnitTest tests[] = {cmocka_unit_test(random_decimals_are_read_as_the_c_library_reads_them),
-                                       cmocka_unit_test(ties_and_extremes_are_rounded_correctly),
-                                       cmocka_unit_test(what_is_not_a_number_is_refused),
-                                       cmocka_unit_test(a_locale_with_a_decimal_comma_changes_nothing)};
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(all_that_printf_writes_is_read_as_the_c_library_reads_it),
+        cmocka_unit_test(random_decimals_are_read_as_the_c_library_reads_them),
+        cmocka_unit_test(ties_and_extremes_are_rounded_correctly),
+        cmocka_unit_test(what_is_not_a_number_is_refused),
+        cmocka_unit_test(a_locale_with_a_decimal_comma_changes_nothing)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
