@@ -2,7 +2,7 @@
 
 add_library(bench_common STATIC EXCLUDE_FROM_ALL
   agreement.c instancing.c model.c model_load.c patches.c race.c rays.c report.c shapes.c structure.c subject.c support.c
-  view.c)
+  tables.c view.c)
 target_include_directories(bench_common PUBLIC . ${PROJECT_SOURCE_DIR}/src ${PROJECT_SOURCE_DIR})
 target_link_libraries(bench_common PUBLIC raykiln_import raykiln_static)
 
@@ -12,23 +12,24 @@ endif()
 
 include(${PROJECT_SOURCE_DIR}/cmake/peers.cmake)
 find_package(embree 4.4 QUIET HINTS ${RAYKILN_PEERS})
-if(embree_FOUND)
+find_library(ASSIMP_LIBRARY assimp)
+if(embree_FOUND AND ASSIMP_LIBRARY)
   file(GLOB sections CONFIGURE_DEPENDS section_*.c)
   add_executable(bench EXCLUDE_FROM_ALL
     chart.c embree.c embree_points.c embree_rebuild.c embree_trace.c main.c options.c session.c trial.c ${sections})
   set_target_properties(bench PROPERTIES OUTPUT_NAME raykiln-bench)
   target_link_libraries(bench PRIVATE bench_common embree ${MESHOPTIMIZER_LIBRARY})
+  add_subdirectory(peer)
 
   # A tiny run is a test too: it fails if our hits on a real mesh are not Embree's.
   find_file(RAYKILN_BUNNY bunny.obj PATHS /usr/share/glmark2/models NO_DEFAULT_PATH)
   if(RAYKILN_BUNNY)
     add_dependencies(test_programs bench)
     add_test(NAME bench_hits_agree_with_embree COMMAND bench ${RAYKILN_BUNNY}
-      --sections trace,instanced,calls,avx2,filter,options --threads all --quality default --width 128 --repeats 1)
+      --sections trace,instanced,calls,avx2,filter,options,commands --threads all --quality default --width 128 --repeats 1)
   endif()
 endif()
 
-find_library(ASSIMP_LIBRARY assimp)
 if(ASSIMP_LIBRARY)
   add_executable(bench_readers EXCLUDE_FROM_ALL readers.c)
   set_target_properties(bench_readers PROPERTIES OUTPUT_NAME raykiln-bench-readers)

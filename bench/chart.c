@@ -49,10 +49,11 @@ static double x_of(const canvas *c, double ratio)
 static void draw_axis(const canvas *c, int bottom)
 {
     for (int power = c->lowest; power <= c->highest; power++) {
-        double ratio = ldexp(1, power), x = x_of(c, ratio);
+        double x = x_of(c, ldexp(1, power));
         fprintf(c->file, "<path d='M%.1f %dV%d' stroke='" INK "' opacity='%g'/>\n", x, TOP, bottom,
                 power ? 0.25 : 1);
-        fprintf(c->file, "<text x='%.1f' y='%d' text-anchor='middle'>%gx</text>\n", x, bottom + 18, ratio);
+        fprintf(c->file, "<text x='%.1f' y='%d' text-anchor='middle'>%s%gx</text>\n", x, bottom + 18,
+                power < 0 ? "1/" : "", ldexp(1, abs(power)));
     }
 }
 

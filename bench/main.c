@@ -29,6 +29,8 @@ const section sections[SECTIONS] = {
     {"refit", "an update in place", .measure = measure_refit},
     {"copies", "compact, clone, serialize and deserialize against memcpy", .measure = measure_copies,
      .once = true},
+    {"commands", "whole runs of the command line, against assimp with Embree, and zstd",
+     .measure = measure_commands},
     {"tlas", "a TLAS of 100,000 instances; needs no file", .measure = measure_many_instances,
      .models = many_instances},
     {"meshes", "10,000 meshes of 200 triangles; needs no file", .measure = measure_many_meshes,
@@ -45,6 +47,7 @@ static void measure(benchmark *b, const char *path, const char *const *models)
     model m = model_load(path);
     const options *o = &b->options;
     subject s = {.model = &m,
+                 .source = path,
                  .build_flags = quality_flags[o->quality],
                  .width = o->width,
                  .seed = o->seed,

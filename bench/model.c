@@ -199,3 +199,27 @@ double triangle_magnitude(const triangle *t)
 {
     return fmax(length(t->corners[0]), fmax(length(t->corners[1]), length(t->corners[2])));
 }
+
+uint64_t model_placed_triangle_count(const model *m)
+{
+    uint64_t count = 0;
+    for (uint32_t i = 0; i < m->placement_count; i++)
+        count += mesh_triangle_count(&m->meshes[m->placements[i].mesh]);
+    return count;
+}
+
+rk_geometry model_flatten(const model *m)
+{
+    uint64_t count = model_placed_triangle_count(m);
+    rk_geometry flat = model_new_geometry(3 * count, count, RK_GEOMETRY_OPAQUE);
+    uint32_t vertex = 0;
+    for (const rk_placement *p = m->placements; p < m->placements + m->placement_count; p++)
+        for (uint32_t g = 0; g < m->meshes[p->mesh].geometry_count; g++) {
+            const rk_triangles *from = &m->meshes[p->mesh].geometries[g].triangles;
+            for (uint32_t k = 0; k < from->index_count; k++, vertex++) {
+                narrow(world_corner(p, from, k), (float *)flat.triangles.vertices + 3 * (size_t)vertex);
+                ((uint32_t *)flat.triangles.indices)[vertex] = vertex;
+            }
+        }
+    return flat;
+}

@@ -37,6 +37,11 @@ uint64_t model_triangle_count(const model *m);
 uint64_t mesh_triangle_count(const rk_mesh *mesh);
 const rk_mesh *model_largest_mesh(const model *m);
 
+/* For rivals that have no instances: every triangle in the world, with vertices of its own. */
+enum { MOST_FLAT_TRIANGLES = 1 << 22 };
+uint64_t model_placed_triangle_count(const model *m);
+rk_geometry model_flatten(const model *m);
+
 void placement_narrow(const rk_placement *placement, float transform[3][4]);
 
 /* Whether each mesh is placed once, as it is. */

@@ -1,5 +1,6 @@
 #include "race.h"
 
+#include <sys/resource.h>
 #include <time.h>
 
 /* A way that is this much slower than another of the rival's in each of the first repeats stops running. */
@@ -15,16 +16,26 @@ void race_enter(race *r, contender c)
     r->contenders[r->count++] = c;
 }
 
+static double seconds_of_children(void)
+{
+    struct rusage used;
+    getrusage(RUSAGE_CHILDREN, &used);
+    return (double)(used.ru_utime.tv_sec + used.ru_stime.tv_sec) +
+           1e-6 * (double)(used.ru_utime.tv_usec + used.ru_stime.tv_usec);
+}
+
 double contender_seconds(const contender *c, uint32_t threads)
 {
     clockid_t clock = threads == 1 ? CLOCK_THREAD_CPUTIME_ID : CLOCK_MONOTONIC;
     struct timespec start, end;
+    double children_before = seconds_of_children();
     clock_gettime(clock, &start);
     c->run(c->state);
     clock_gettime(clock, &end);
+    double children = threads == 1 ? seconds_of_children() - children_before : 0;
     if (c->tidy)
         c->tidy(c->state);
-    return (double)(end.tv_sec - start.tv_sec) + 1e-9 * (double)(end.tv_nsec - start.tv_nsec);
+    return (double)(end.tv_sec - start.tv_sec) + 1e-9 * (double)(end.tv_nsec - start.tv_nsec) + children;
 }
 
 static int by_value(const void *a, const void *b)

@@ -14,7 +14,8 @@ typedef struct {
 
 typedef struct {
     uint32_t repeats;
-    uint32_t threads; /* one is timed by its processor time, which other programs disturb less */
+    uint32_t threads; /* one is timed by its and its children's processor time, which other programs disturb
+                         less */
     size_t count;
     contender contenders[MAX_CONTENDERS]; /* ours, then the rival's */
 } race;

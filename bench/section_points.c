@@ -4,7 +4,7 @@
 #include "embree_points.h"
 #include "sections.h"
 
-enum { GRID_SIDE = 32, POINTS = GRID_SIDE * GRID_SIDE * GRID_SIDE, MOST_FLAT_TRIANGLES = 1 << 22 };
+enum { GRID_SIDE = 32, POINTS = GRID_SIDE * GRID_SIDE * GRID_SIDE };
 enum { GRID, RANDOM, NEAR, FAR, POINT_KINDS };
 
 static const char *const kind_names[POINT_KINDS] = {"grid", "random", "near", "far"};
@@ -76,28 +76,6 @@ static float *make_points(const model *m, int kind)
     return points;
 }
 
-/* A geometry of all the triangles in the world. It has no vertices if they are too many. */
-static rk_geometry flatten(const model *m)
-{
-    uint64_t count = 0;
-    for (uint32_t i = 0; i < m->placement_count; i++)
-        count += mesh_triangle_count(&m->meshes[m->placements[i].mesh]);
-    if (count > MOST_FLAT_TRIANGLES)
-        return (rk_geometry){0};
-    rk_geometry flat = model_new_geometry(3 * count, count, RK_GEOMETRY_OPAQUE);
-    uint32_t vertex = 0;
-    for (rk_hit at = {0}; at.instance < m->placement_count; at.instance++) {
-        const rk_mesh *mesh = &m->meshes[m->placements[at.instance].mesh];
-        for (at.geometry = 0; at.geometry < mesh->geometry_count; at.geometry++)
-            for (uint32_t k = 0; k < mesh->geometries[at.geometry].triangles.index_count; k++, vertex++) {
-                at.primitive = k / 3;
-                narrow(model_triangle(m, &at).corners[k % 3], (float *)flat.triangles.vertices + 3 * vertex);
-                ((uint32_t *)flat.triangles.indices)[vertex] = vertex;
-            }
-    }
-    return flat;
-}
-
 /* Embree's float32 callback can overshoot on a sliver, so only a nearer answer of its counts against ours.
  * Signs are not compared: one ray's parity means little on an open mesh. */
 static uint64_t count_wrong(const model *m, const our_points *ours, const embree_points *theirs)
@@ -146,7 +124,8 @@ void measure_points(session *s)
                                    {"Signed distances", true, POINTS},
                                    {"Closest points, one a call", false, 1},
                                    {"Signed distances, one a call", true, 1}};
-    rk_geometry flat = s->device ? flatten(s->subject->model) : (rk_geometry){0};
+    bool has_rival = s->device && model_placed_triangle_count(s->subject->model) <= MOST_FLAT_TRIANGLES;
+    rk_geometry flat = has_rival ? model_flatten(s->subject->model) : (rk_geometry){0};
     embree_points theirs = {
         .ctx = s->ctx, .corners = flat.triangles.vertices, .distances = NEW(float, POINTS), .count = POINTS};
     embree_style style = {RTC_BUILD_QUALITY_MEDIUM,

@@ -11,7 +11,7 @@ typedef struct {
     const char *const *models; /* for model_load, up to a NULL. Without them it measures each MESH */
 } section;
 
-enum { SECTIONS = 20 };
+enum { SECTIONS = 21 };
 extern const section sections[SECTIONS];
 
 void measure_batches(session *s);
@@ -31,6 +31,7 @@ void measure_first_ray(session *s);
 void measure_filtered(session *s);
 void measure_points(session *s);
 void measure_refit(session *s);
+void measure_commands(session *s);
 void measure_copies(session *s);
 void measure_many_instances(session *s);
 void measure_many_meshes(session *s);

@@ -8,6 +8,7 @@
 
 typedef struct {
     const model *model;
+    const char *source; /* what model_load was given */
     uint32_t build_flags;
     uint32_t width;    /* of the image */
     uint32_t seed;     /* of the view, or 0 for the usual one */
