@@ -64,7 +64,9 @@ rk_status rk_build_blas(const rk_build_job *job, uint64_t capacity)
     uintptr_t scratch = (uintptr_t)job->desc->scratch.data;
     carve(&build, &job->shape, &scratch);
     RK_TRY(rk_list_meshes(&job->desc->inputs, tree->meshes.meshes));
-    RK_TRY(rk_run_tasks(job, rk_chunk_count(job->shape.item_count), "reading", gather_chunk, &build));
+    RK_TRY(tree->sorts
+               ? rk_make_entries(tree, build.inactive_bits)
+               : rk_run_tasks(job, rk_chunk_count(job->shape.item_count), "reading", gather_chunk, &build));
     if (tree->updatable)
         RK_TRY(rk_hash_indices(job, tree->meshes, build.hashes));
     RK_TRY(rk_grow_tree(tree));

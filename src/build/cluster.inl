@@ -67,14 +67,6 @@ RK_INLINE void fetch_cluster(cluster *c, const rk_tree *tree, uint32_t count)
     }
 }
 
-RK_SHARED_COLD uint32_t find_first_equal(const float4 *keys, uint32_t corner)
-{
-    uint32_t first = 0;
-    while (!same_bits(keys[first], keys[corner]))
-        first++;
-    return first;
-}
-
 /* Every corner writes its number to its key's slot, last to first, and then reads back the first's. */
 RK_INLINE void weld_cluster(cluster *c, float4 *keys, uint32_t count)
 {
@@ -82,13 +74,8 @@ RK_INLINE void weld_cluster(cluster *c, float4 *keys, uint32_t count)
     uint8_t firsts[1 << WELD_SLOT_BITS];
     if (count % 2)
         memcpy(keys + 4 * count, keys, 4 * sizeof *keys);
-    for (uint32_t corner = 0; corner < 4 * count; corner += 8) {
-        float8 rows[3];
-        transpose_points(keys + corner, rows);
-        uint8 hash = (uint8)rows[0] * 0x9E3779B1u + ((uint8)rows[1] ^ (uint8)rows[1] >> 15) * 0x85EBCA77u;
-        hash = ((hash ^ hash >> 16) + ((uint8)rows[2] ^ (uint8)rows[2] >> 13)) * 0xC2B2AE3Du;
-        *(uint8 *)(slots + corner) = hash >> (32 - WELD_SLOT_BITS);
-    }
+    for (uint32_t corner = 0; corner < 4 * count; corner += 8)
+        *(uint8 *)(slots + corner) = hash_points(keys + corner) >> (32 - WELD_SLOT_BITS);
     for (uint32_t i = count; i-- > 0;)
         RK_UNROLLED_FOR (uint32_t back = 1; back <= 4; back++)
             firsts[slots[4 * i + 4 - back]] = (uint8_t)(4 * i + 4 - back);

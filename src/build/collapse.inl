@@ -67,50 +67,54 @@ static bool children_are_too_tall(const rk_tree *tree, const uint32_t *links, ui
     return false;
 }
 
-/* Takes the child and the free slot whose corner it lies farthest towards, again and again. */
-RK_INLINE void assign_slots(const vector_box *boxes, uint32_t count, vector_box all, uint32_t *slots)
+/* Takes the child and the free slot whose corner it lies farthest towards, again and again. Returns
+ * the child in each slot; the missing ones, from `count` on, get those that are left. */
+RK_INLINE int8 assign_slots(const vector_box boxes[RK_NODE_SLOTS], uint32_t count, vector_box all)
 {
     const float8 x = {1, -1, 1, -1, 1, -1, 1, -1}, y = {1, 1, -1, -1, 1, 1, -1, -1};
     const float8 z = {1, 1, 1, 1, -1, -1, -1, -1};
     float4 extent = box_extent(all);
     float offset = 2 * (extent[0] + extent[1] + extent[2]); /* keeps the prices positive */
     int8 prices[RK_NODE_SLOTS], taken = {0};
-    for (uint32_t i = 0; i < RK_NODE_SLOTS; i++) {
-        float4 away = box_centre(i < count ? boxes[i] : all) - box_centre(all);
-        int8 price = (int8)(x * away[0] + y * away[1] + z * away[2] + offset) & (INT32_MAX & ~63);
-        prices[i] = i < count ? price | (LANE_NUMBERS + 8 * (int32_t)i) : splat_int(INT32_MAX);
+    RK_UNROLLED_FOR (int32_t i = 0; i < RK_NODE_SLOTS; i++) {
+        float4 away = box_centre(boxes[i]) - box_centre(all);
+        int8 price = (int8)(x * away[0] + y * away[1] + z * away[2] + offset) |
+                     splat_int(((int32_t)count - 1 - i) >> 31);
+        prices[i] = (price & (INT32_MAX & ~127)) | (LANE_NUMBERS + 8 * i);
     }
-    for (uint32_t round = 0; round < count; round++) {
+    int8 chosen = {0};
+    RK_UNROLLED_FOR (uint32_t round = 0; round < RK_NODE_SLOTS; round++) {
         int8 least = min_int(min_int(min_int(prices[0], prices[1]), min_int(prices[2], prices[3])),
                              min_int(min_int(prices[4], prices[5]), min_int(prices[6], prices[7])));
-        int32_t best = least_lane(least | taken), slot = best & 7, child = best >> 3 & 7;
-        slots[child] = (uint32_t)slot;
-        prices[child] = splat_int(INT32_MAX);
-        taken |= ((LANE_NUMBERS ^ slot) - 1) >> 31 & INT32_MAX;
+        int8 best = least_in_all_lanes(least | taken), child = best >> 3 & 7;
+        int8 is_slot = equal_int(best & 7, LANE_NUMBERS);
+        taken |= is_slot & INT32_MAX;
+        chosen |= is_slot & child;
+        RK_UNROLLED_FOR (int i = 0; i < RK_NODE_SLOTS; i++)
+            prices[i] |= equal_int(child, splat_int(i)) & INT32_MAX;
     }
+    return chosen;
 }
 
 static uint32_t make_node(const rk_tree *tree, uint32_t link, uint32_t levels, rk_node *node)
 {
-    uint32_t links[RK_NODE_SLOTS], slots[RK_NODE_SLOTS], count = list_children(tree, link, false, links);
+    uint32_t links[RK_NODE_SLOTS], count = list_children(tree, link, false, links);
     if (rk_height_of(tree, link) > RK_LEVELS_PER_NODE * (levels - 1) &&
         children_are_too_tall(tree, links, count, levels - 1))
         count = list_children(tree, link, true, links);
     vector_box all = load_box(rk_record_at(tree, link)), boxes[RK_NODE_SLOTS], placed[RK_NODE_SLOTS];
-    uint32_t leaf_bytes = 0;
-    for (uint32_t i = 0; i < count; i++) {
-        const rk_twig *record = rk_record_at(tree, links[i]);
-        boxes[i] = load_box(record);
-        leaf_bytes += record->size & -(links[i] & RK_LINK_TWIG);
+    uint32_t children[RK_NODE_SLOTS], leaf_bytes = 0;
+    RK_UNROLLED_FOR (uint32_t i = 0; i < RK_NODE_SLOTS; i++) {
+        uint32_t missing = -(uint32_t)(i >= count), child = links[RK_MIN(i, count - 1)];
+        const rk_twig *record = rk_record_at(tree, child);
+        boxes[i] = (float8)choose(splat_int((int32_t)missing), (int8)empty_box(), (int8)load_box(record));
+        leaf_bytes += record->size & -(child & RK_LINK_TWIG) & ~missing;
+        children[i] = child | missing;
     }
-    assign_slots(boxes, count, all, slots);
+    int8 chosen = assign_slots(boxes, count, all);
     RK_UNROLLED_FOR (int slot = 0; slot < RK_NODE_SLOTS; slot++) {
-        placed[slot] = empty_box();
-        node->child[slot] = RK_NONE;
-    }
-    for (uint32_t i = 0; i < count; i++) {
-        placed[slots[i]] = boxes[i];
-        node->child[slots[i]] = links[i];
+        placed[slot] = boxes[chosen[slot]];
+        node->child[slot] = children[chosen[slot]];
     }
     quantize_boxes(&node->boxes, all, placed);
     return leaf_bytes;

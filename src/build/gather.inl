@@ -18,9 +18,20 @@ RK_INLINE bool load_triangle(const rk_mesh_view *mesh, uint32_t primitive, gathe
     if (RK_RARELY(RK_MAX(RK_MAX(a, b), c) >= mesh->vertex_count))
         return false;
     float4 p = load_vertex(mesh, a), q = load_vertex(mesh, b), r = load_vertex(mesh, c);
-    vector_box box = join_halves(max4(-p, max4(-q, -r)), max4(p, max4(q, r)));
+    vector_box box = bound_corners((float4[]){p, q, r});
     *triangle = (gathered_triangle){{(int32_t)a, (int32_t)b, (int32_t)c, -1}, {p, q, r}, box, half_area(box)};
     return sign_bits(out_of_range(p) | out_of_range(q) | out_of_range(r)) == 0;
+}
+
+/* For a primitive that load_triangle refused. */
+RK_SHARED_COLD rk_status set_aside(const rk_tree *tree, const rk_mesh_view *mesh, uint32_t primitive,
+                                   uint64_t *inactive_bits)
+{
+    if (rk_examine_primitive(mesh, primitive) != RK_PRIMITIVE_INACTIVE)
+        return rk_refuse_primitive(&tree->meshes, mesh, primitive);
+    uint32_t id = mesh->first_id + primitive;
+    inactive_bits[id / 64] |= UINT64_C(1) << id % 64;
+    return RK_OK;
 }
 
 /* The flags of the two as a pair. It lacks RK_PIECE_PAIR unless `next` adds at most one vertex. */
@@ -56,9 +67,7 @@ RK_INLINE rk_status gather_from_mesh(const rk_tree *tree, const rk_mesh_view *so
     for (uint32_t primitive = first; primitive < end; primitive++) {
         uint32_t id = mesh.first_id + primitive;
         if (RK_RARELY(!load_triangle(&mesh, primitive, &next))) {
-            if (rk_examine_primitive(source, primitive) != RK_PRIMITIVE_INACTIVE)
-                return rk_refuse_primitive(&tree->meshes, source, primitive);
-            state->inactive_bits[id / 64] |= UINT64_C(1) << id % 64;
+            RK_TRY(set_aside(tree, source, primitive, state->inactive_bits));
             state->inactive_count++;
             last_is_alone = false;
             continue;

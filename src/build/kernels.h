@@ -2,7 +2,7 @@
 #ifndef RK_BUILD_KERNELS_H
 #define RK_BUILD_KERNELS_H
 
-#include "build/tree.h"
+#include "build/morton.h"
 
 /* A structure that is being updated. */
 typedef struct rk_refit {
@@ -35,6 +35,18 @@ struct rk_build_kernels {
 
     /* Returns the link to the subtree, whose records overwrite the span's pieces. */
     uint32_t (*grow_subtree)(rk_tree *tree, rk_span span, uint32_t worker);
+
+    /* From a sample of the triangles of some entries, or of all of the input if that is NULL. */
+    rk_key_frame (*fit_frame)(const rk_tree *tree, const uint64_t *entries, uint32_t count);
+
+    /* Like gather, but makes entries. Only `out`'s counts are set. */
+    rk_status (*key_chunk)(const rk_tree *tree, const rk_key_frame *frame, uint32_t chunk,
+                           uint64_t *inactive_bits, rk_gathered *out);
+
+    void (*rekey)(const rk_tree *tree, const rk_key_frame *frame, uint64_t *entries, uint32_t count);
+
+    /* Returns the link to the subtree over a span of entries. */
+    uint32_t (*grow_sorted_subtree)(rk_tree *tree, rk_span span, uint32_t worker);
 
     /* Moves subtrees about among the largest `room`, with an rk_movable and 8 bytes of the workspace for
      * each. */

@@ -7,9 +7,15 @@
 #include "build/collapse.inl"
 #include "build/gather.inl"
 #include "build/instances.inl"
+#include "build/leaf_encoder.inl"
 #include "build/refit.inl"
 #include "build/reinsert.inl"
 #include "build/spatial.inl"
+
+#include "build/grower.inl"
+#include "build/morton_keys.inl"
+
+#include "build/morton_subtree.inl"
 #include "build/subtree.inl"
 
 const rk_build_kernels RK_BUILD_KERNELS = {.gather = gather,
@@ -18,6 +24,10 @@ const rk_build_kernels RK_BUILD_KERNELS = {.gather = gather,
                                            .find_plane = find_plane,
                                            .partition = partition,
                                            .grow_subtree = grow_subtree,
+                                           .fit_frame = fit_frame,
+                                           .key_chunk = key_chunk,
+                                           .rekey = rekey,
+                                           .grow_sorted_subtree = grow_sorted_subtree,
                                            .split_span = split_span,
                                            .reinsert = reinsert,
                                            .join = join,

@@ -187,6 +187,21 @@ static rk_status split_queued_spans(top *t)
     return rk_run_tasks(job, t->exchange_count, NULL, exchange_pieces, t);
 }
 
+static rk_status split_queued_entries(top *t)
+{
+    for (uint32_t i = 0; i < t->queue_count; i++) {
+        top_node *node = &t->nodes[t->queue[i]];
+        uint32_t left_count;
+        RK_TRY(rk_split_entries(t->tree, &node->span, &left_count));
+        if (!left_count)
+            continue;
+        node->children = t->node_count;
+        t->node_count += 2;
+        set_children(t, node, rk_left_span(node->span, left_count), rk_right_span(node->span, left_count));
+    }
+    return RK_OK;
+}
+
 static rk_status split_large_spans(top *t)
 {
     const rk_build_job *job = t->tree->job;
@@ -200,7 +215,7 @@ static rk_status split_large_spans(top *t)
         room -= t->queue_count;
         if (job->reports)
             RK_TRY(rk_report_progress(job->ctx, "dividing", level / (level + 4.0)));
-        RK_TRY(split_queued_spans(t));
+        RK_TRY(t->tree->sorts ? split_queued_entries(t) : split_queued_spans(t));
     }
     return RK_OK;
 }
@@ -209,7 +224,9 @@ static rk_status grow_subtree(void *argument, size_t index, uint32_t worker)
 {
     const top *t = argument;
     top_node *node = &t->nodes[(uint32_t)t->queue[index]];
-    node->link = t->tree->job->kernels->grow_subtree(t->tree, node->span, worker);
+    const rk_build_kernels *kernels = t->tree->job->kernels;
+    node->link =
+        (t->tree->sorts ? kernels->grow_sorted_subtree : kernels->grow_subtree)(t->tree, node->span, worker);
     return RK_OK;
 }
 
@@ -232,7 +249,8 @@ rk_status rk_grow_top(rk_tree *tree)
 {
     uintptr_t workspace = (uintptr_t)tree->workspace;
     top t = carve_top(tree, tree->piece_count + tree->spare_count, &workspace);
-    t.nodes[t.node_count++] = (top_node){.span = {0, tree->piece_count, 0, tree->spare_count}};
+    t.nodes[t.node_count++] = (top_node){
+        .span = {.count = tree->piece_count, .spare = tree->spare_count, .order.lowest_bit = RK_KEY_END}};
     if (tree->piece_count > LEAST_SUBTREE)
         RK_TRY(split_large_spans(&t));
     queue_subtrees(&t);

@@ -13,6 +13,11 @@ static rk_quality quality_of(uint32_t flags)
                                                 : RK_QUALITY_DEFAULT;
 }
 
+static bool is_built_by_sorting(const rk_build_shape *shape)
+{
+    return shape->kind == RK_KIND_TRIANGLES && quality_of(shape->flags) == RK_QUALITY_FAST;
+}
+
 /* Cutting a pair adds two triangles, so this keeps within the format's budget. Large meshes use far less. */
 static uint32_t cuts_allowed(const rk_build_shape *shape, uint32_t primitives)
 {
@@ -46,12 +51,13 @@ rk_tree_limits rk_limit_tree(const rk_build_shape *shape)
     } else {
         uint64_t per_leaf = LEAF_BYTES + (shape->flags & RK_BUILD_MINIMIZE_MEMORY ? 0 : sizeof(rk_box_grid));
         uint64_t per_vertex = VERTEX_BYTES + (shape->flags & RK_BUILD_ALLOW_UPDATE ? SOURCE_INDEX_BYTES : 0);
+        uint64_t per_triangle = TRIANGLE_BYTES + 3 * per_vertex;
         uint64_t excess_in_pair =
             TRIANGLE_BYTES + 2 * per_vertex - sizeof(rk_piece) / 2; /* no less than alone */
         limits.leaves = RK_MIN(limits.pieces, rk_leaves_allowed(primitives, subtrees));
-        limits.leaf_bytes = limits.leaves * per_leaf + primitives * (TRIANGLE_BYTES + 3 * per_vertex);
+        limits.leaf_bytes = limits.leaves * per_leaf + primitives * per_triangle;
         limits.overflow_bytes += limits.leaves * (per_leaf + sizeof(rk_twig) + 16 + sizeof(rk_branch)) +
-                                 primitives * excess_in_pair;
+                                 primitives * (is_built_by_sorting(shape) ? per_triangle : excess_in_pair);
     }
     limits.nodes = RK_MAX(limits.leaves, 2) - 1;
     return limits;
@@ -61,6 +67,7 @@ void rk_carve_tree(rk_tree *tree, const rk_build_shape *shape, uintptr_t *scratc
 {
     bool instances = shape->kind == RK_KIND_INSTANCES;
     tree->quality = quality_of(shape->flags);
+    tree->sorts = is_built_by_sorting(shape);
     tree->updatable = shape->flags & RK_BUILD_ALLOW_UPDATE;
     tree->sub_boxes = !instances && !(shape->flags & RK_BUILD_MINIMIZE_MEMORY);
     tree->max_height = RK_LEVELS_PER_NODE * (instances ? RK_MAX_TLAS_DEPTH : RK_MAX_BLAS_DEPTH);
@@ -74,7 +81,11 @@ void rk_carve_tree(rk_tree *tree, const rk_build_shape *shape, uintptr_t *scratc
     tree->workers = rk_carve(scratch, workers * sizeof(rk_worker_space));
     tree->chunks = rk_carve(scratch, rk_chunk_count(shape->item_count) * sizeof(rk_gathered));
     tree->workspace = rk_carve(scratch, workspace);
-    tree->pieces = rk_carve(scratch, limits.pieces * sizeof(rk_piece) + blocks * RK_ARENA_BLOCK);
+    tree->digit_counts = rk_carve(scratch, tree->sorts ? 2 * workers * sizeof(rk_digit_counts) : 0);
+    for (int i = 0; i < 2 && tree->sorts; i++)
+        tree->entries[i] = rk_carve(scratch, shape->item_count * sizeof(uint64_t));
+    tree->pieces =
+        rk_carve(scratch, (tree->sorts ? 0 : limits.pieces * sizeof(rk_piece)) + blocks * RK_ARENA_BLOCK);
 }
 
 static void add_up_chunks(rk_tree *tree)
@@ -88,25 +99,14 @@ static void add_up_chunks(rk_tree *tree)
     }
 }
 
-/* About the geometric mean, since a float's bits grow as its logarithm does. The bounds of a scene say
- * little: cameras stand among its detail, however far its backdrop is. */
 static float typical_area(const rk_tree *tree)
 {
-    uint64_t total = 0, count = 0;
+    rk_area_sample sample = {0};
     for (uint32_t i = 0; i < tree->piece_count; i += (tree->piece_count / 512 + 8) | 1) {
         rk_box box = rk_record_box(&tree->pieces[i]);
-        uint32_t bits = rk_float_bits(rk_half_area(&box));
-        total += bits;
-        count += bits != 0;
+        rk_sample_area(&sample, rk_half_area(&box));
     }
-    return count ? rk_bits_float((uint32_t)(total / count)) : FLT_MIN;
-}
-
-static void set_costs(rk_tree *tree)
-{
-    float unit = typical_area(tree);
-    tree->record_cost = unit * 20;
-    tree->cut_cost = unit * 400;
+    return rk_typical_area(sample);
 }
 
 rk_status rk_grow_tree(rk_tree *tree)
@@ -115,12 +115,18 @@ rk_status rk_grow_tree(rk_tree *tree)
     tree->root = RK_NONE;
     if (!tree->piece_count)
         return RK_OK;
-    RK_TRY(rk_close_gaps(tree));
-    set_costs(tree);
+    if (!tree->sorts) {
+        RK_TRY(rk_close_gaps(tree));
+        tree->unit_area = typical_area(tree);
+    }
+    tree->record_cost = tree->unit_area * 20;
+    tree->cut_cost = tree->unit_area * 400;
     tree->spare_count = cuts_allowed(&tree->job->shape, tree->active_count);
-    tree->arena_used = (tree->piece_count + tree->spare_count) * sizeof(rk_piece);
+    tree->arena_used = tree->sorts ? 0 : (tree->piece_count + tree->spare_count) * sizeof(rk_piece);
     memset(tree->workers, 0, tree->job->threads * sizeof(rk_worker_space));
     RK_TRY(rk_grow_top(tree));
+    if (tree->sorts)
+        tree->bounds = rk_record_box(rk_record_at(tree, tree->root));
     static const uint32_t passes[] = {[RK_QUALITY_FAST] = 2, [RK_QUALITY_DEFAULT] = 5, [RK_QUALITY_BEST] = 8};
     uint32_t room = movable_count(&tree->job->shape, tree->active_count);
     return room > 8 ? tree->job->kernels->reinsert(tree, room, passes[tree->quality]) : RK_OK;

@@ -80,11 +80,15 @@ typedef struct rk_tree {
     rk_mesh_list meshes;
     rk_quality quality;
     bool updatable, sub_boxes;
+    bool sorts; /* it is built over entries (morton.h), and has no pieces */
     uint32_t max_height;
+    float unit_area; /* of a typical primitive's box */
     float record_cost,
         cut_cost; /* the area that one more node or leaf, or cut, must save to be worth its memory */
     rk_box bounds;
     rk_piece *pieces; /* the start of the arena */
+    uint64_t *entries[2];
+    struct rk_digit_counts *digit_counts; /* two for each worker */
     uint32_t piece_count, spare_count, active_count;
     struct rk_gathered *chunks;
     uint32_t root; /* RK_NONE if there are no pieces */
@@ -94,10 +98,18 @@ typedef struct rk_tree {
     _Alignas(64) _Atomic uint64_t arena_used;
 } rk_tree;
 
-/* Pieces that will be one subtree, below `depth` branches. */
+/* How far some entries (morton.h) have been sorted. */
+typedef struct rk_key_order {
+    uint8_t buffer;     /* which of the tree's holds them */
+    uint8_t lowest_bit; /* they are in order from this bit up */
+    bool all_alike;     /* no key tells them apart */
+} rk_key_order;
+
+/* Pieces or entries that will be one subtree, below `depth` branches. */
 typedef struct rk_span {
     uint32_t first, count, depth;
     uint32_t spare; /* free places after them, for the parts of cut pieces */
+    rk_key_order order;
 } rk_span;
 
 /* A piece is on its left if (min + max - start) * scale < bin on the axis. */
@@ -141,12 +153,12 @@ RK_INLINE void *rk_take_from(rk_arena_space *space, uint32_t size)
 
 RK_INLINE rk_span rk_left_span(rk_span span, uint32_t left_count)
 {
-    return (rk_span){span.first, left_count, span.depth + 1, 0};
+    return (rk_span){span.first, left_count, span.depth + 1, 0, span.order};
 }
 
 RK_INLINE rk_span rk_right_span(rk_span span, uint32_t left_count)
 {
-    return (rk_span){span.first + left_count, span.count - left_count, span.depth + 1, 0};
+    return (rk_span){span.first + left_count, span.count - left_count, span.depth + 1, 0, span.order};
 }
 
 /* The most leaves that some subtrees may have for these primitives in all. */
@@ -173,6 +185,23 @@ RK_INLINE float rk_half_area(const rk_box *box)
 {
     float x = box->max[0] - box->min[0], y = box->max[1] - box->min[1], z = box->max[2] - box->min[2];
     return x * y + (x + y) * z;
+}
+
+/* For about the geometric mean of some areas, since a float's bits grow as its logarithm does. The bounds of
+ * a scene say little: cameras stand among its detail, however far its backdrop is. */
+typedef struct rk_area_sample {
+    uint64_t total_bits, count;
+} rk_area_sample;
+
+RK_INLINE void rk_sample_area(rk_area_sample *sample, float area)
+{
+    sample->total_bits += rk_float_bits(area + 0.0f);
+    sample->count += area != 0;
+}
+
+RK_INLINE float rk_typical_area(rk_area_sample sample)
+{
+    return sample.count ? rk_bits_float((uint32_t)(sample.total_bits / sample.count)) : FLT_MIN;
 }
 
 /* Whether only even splits can still keep the tree within its height. */
@@ -208,7 +237,6 @@ void rk_carve_tree(rk_tree *tree, const rk_build_shape *shape, uintptr_t *scratc
 typedef struct rk_gathered {
     rk_box bounds;
     uint32_t piece_count, active_count;
-
 } rk_gathered;
 
 /* Builds the tree over tree->chunks. */

@@ -84,6 +84,15 @@ RK_INLINE float4 max4(float4 a, float4 b)
 #endif
 }
 
+RK_INLINE float4 min4(float4 a, float4 b)
+{
+#ifdef __SSE2__
+    return _mm_min_ps(a, b);
+#else
+    return vbslq_f32(vcltq_f32(a, b), a, b);
+#endif
+}
+
 RK_INLINE float8 max8(float8 a, float8 b)
 {
 #ifdef __AVX2__
@@ -143,11 +152,25 @@ RK_INLINE int8 max_int(int8 a, int8 b)
 #endif
 }
 
-RK_INLINE int32_t least_lane(int8 v)
+RK_INLINE int8 equal_int(int8 a, int8 b)
+{
+#ifdef __AVX2__
+    return a == b;
+#else
+    return ~(less_int(a, b) | less_int(b, a));
+#endif
+}
+
+RK_INLINE int8 least_in_all_lanes(int8 v)
 {
     v = min_int(v, SHUFFLE(v, v, 4, 5, 6, 7, 0, 1, 2, 3));
     v = min_int(v, SHUFFLE(v, v, 2, 3, 0, 1, 6, 7, 4, 5));
-    return min_int(v, SHUFFLE(v, v, 1, 0, 3, 2, 5, 4, 7, 6))[0];
+    return min_int(v, SHUFFLE(v, v, 1, 0, 3, 2, 5, 4, 7, 6));
+}
+
+RK_INLINE int32_t least_lane(int8 v)
+{
+    return least_in_all_lanes(v)[0];
 }
 
 RK_INLINE int32_t greatest_lane(int8 v)
@@ -192,6 +215,23 @@ RK_INLINE void transpose_points(const float4 points[8], float8 rows[3])
     rows[2] = SHUFFLE(z01, z23, 0, 1, 8, 9, 4, 5, 12, 13);
 }
 
+RK_SHARED_COLD uint32_t find_first_equal(const float4 *keys, uint32_t corner)
+{
+    uint32_t first = 0;
+    while (!same_bits(keys[first], keys[corner]))
+        first++;
+    return first;
+}
+
+/* Their high bits are the best mixed. */
+RK_INLINE uint8 hash_points(const float4 points[8])
+{
+    float8 rows[3];
+    transpose_points(points, rows);
+    uint8 hash = (uint8)rows[0] * 0x9E3779B1u + ((uint8)rows[1] ^ (uint8)rows[1] >> 15) * 0x85EBCA77u;
+    return ((hash ^ hash >> 16) + ((uint8)rows[2] ^ (uint8)rows[2] >> 13)) * 0xC2B2AE3Du;
+}
+
 RK_INLINE vector_box empty_box(void)
 {
     return (float8){-INFINITY, -INFINITY, -INFINITY, 0, -INFINITY, -INFINITY, -INFINITY, 0};
@@ -214,6 +254,12 @@ RK_INLINE void store_box(void *record, vector_box box, uint32_t first, uint32_t 
 RK_INLINE vector_box point_box(float4 point)
 {
     return join_halves(-point, point);
+}
+
+RK_INLINE vector_box bound_corners(const float4 corners[3])
+{
+    return join_halves(-min4(corners[0], min4(corners[1], corners[2])),
+                       max4(corners[0], max4(corners[1], corners[2])));
 }
 
 RK_INLINE float4 box_extent(vector_box box)
@@ -276,7 +322,9 @@ RK_INLINE float4 load_vertex(const rk_mesh_view *mesh, uint32_t index)
     if (RK_RARELY(!mesh->plain))
         return convert_vertex(mesh, index);
     const float *vertex = (const float *)(mesh->vertices + (uint64_t)index * mesh->stride);
-#ifdef __SSE2__
+#ifdef __AVX512VL__
+    return _mm_maskz_loadu_ps(7, vertex);
+#elif defined(__SSE2__)
     return _mm_movelh_ps((float4)_mm_loadu_si64(vertex), _mm_load_ss(vertex + 2));
 #else
     return (float4){vertex[0], vertex[1], vertex[2], 0};

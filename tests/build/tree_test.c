@@ -176,6 +176,40 @@ TEST(det3_bytes_are_the_same_for_any_threads_instruction_set_and_buffer_contents
     free_terrain(&land);
 }
 
+/* Each patch lies within one cell of the keys that suit the one around it. */
+TEST(a_fast_build_tells_apart_dense_patches_within_dense_patches)
+{
+    enum { PATCHES = 4, SIDE = 56, VERTICES = (SIDE + 1) * (SIDE + 1) };
+    random_source random = {8};
+    terrain lands[PATCHES];
+    rk_geometry geometries[PATCHES];
+    for (uint32_t i = 0; i < PATCHES; i++) {
+        lands[i] = make_terrain(&random, SIDE);
+        for (uint32_t n = 0; n < 3 * VERTICES; n++)
+            lands[i].vertices[n] *= exp2f(-14 * (float)i);
+        for (uint32_t n = 2 * SIDE * SIDE; n > 1; n--) {
+            uint32_t *last = lands[i].indices + 3 * (n - 1),
+                     *other = lands[i].indices + 3 * random_below(&random, n);
+            for (int corner = 0; corner < 3; corner++) {
+                uint32_t moving = last[corner];
+                last[corner] = other[corner];
+                other[corner] = moving;
+            }
+        }
+        lands[i].vertices[3 * 100] = NAN;
+        geometries[i] = lands[i].geometry;
+    }
+    rk_build_inputs inputs = blas_inputs(geometries, PATCHES, RK_BUILD_PREFER_FAST_BUILD);
+    check_build(inputs);
+    check_same_everywhere(inputs);
+    /* Triangles that were left shuffled would share no vertices, and fit five to a leaf. */
+    rk_accel *blas = build_verified(inputs);
+    CHECK(blas->leaf_count * 9 < blas->item_count);
+    free(blas);
+    for (uint32_t i = 0; i < PATCHES; i++)
+        free_terrain(&lands[i]);
+}
+
 TEST(a_regular_mesh_fills_its_leaves_and_children_lie_towards_their_corners)
 {
     terrain land = make_terrain(&(random_source){6}, 64);
@@ -246,6 +280,7 @@ int main(void)
         cmocka_unit_test(bld4_depth_and_size_are_bounded_for_exponentially_spaced_triangles),
         cmocka_unit_test(bld4_sizes_hold_when_every_triangle_wants_its_own_leaf),
         cmocka_unit_test(det3_bytes_are_the_same_for_any_threads_instruction_set_and_buffer_contents),
+        cmocka_unit_test(a_fast_build_tells_apart_dense_patches_within_dense_patches),
         cmocka_unit_test(a_regular_mesh_fills_its_leaves_and_children_lie_towards_their_corners),
         cmocka_unit_test(the_vector_quantizer_equals_the_format_s),
     };
