@@ -6,50 +6,46 @@
 #include "cpu/points.h"
 #include "cuda/points.h"
 
-static rk_status check_options(const rk_point_options *options)
-{
-    if (!(options->radius >= 0))
-        return RK_FAIL(RK_BAD_ARGUMENT, "options.radius is negative or NaN");
-    if (options->interior > RK_INTERIOR_BELOW_Z)
-        return RK_FAIL(RK_BAD_ARGUMENT, "options.interior is %u, which is unknown", options->interior);
-    return RK_OK;
-}
-
-static rk_status answer_in_ieee_mode(rk_context *ctx, rk_point_batch *batch, const rk_point_options *options)
+RK_INLINE rk_status check_batch(const rk_context *ctx, const rk_point_batch *batch, const char *output)
 {
     RK_REQUIRE(ctx);
     RK_TRY(rk_check_root(ctx, batch->root));
-    if (options) {
-        RK_TRY(check_options(options));
-        batch->options = *options;
-    }
+    if (!(batch->options.radius >= 0))
+        return RK_FAIL(RK_BAD_ARGUMENT, "options.radius is negative or NaN");
+    if (batch->options.interior > RK_INTERIOR_BELOW_Z)
+        return RK_FAIL(RK_BAD_ARGUMENT, "options.interior is %u, which is unknown", batch->options.interior);
     if (!batch->count)
         return RK_OK;
-    if (!batch->points)
-        return RK_FAIL(RK_BAD_ARGUMENT, "points is null");
+    if (!batch->points || !(batch->nearest || batch->distances || batch->inside))
+        return RK_FAIL(RK_BAD_ARGUMENT, "%s is null", batch->points ? output : "points");
     if (batch->options.normals && !batch->nearest)
         return RK_FAIL(RK_BAD_ARGUMENT, "options.normals is for rk_closest_points");
-    batch->options.with_sign |= !batch->nearest;
-    return ctx->cuda ? rk_cuda_points(ctx->cuda, batch) : rk_cpu_points(ctx, batch);
+    return RK_OK;
 }
 
-static rk_status answer(rk_context *ctx, rk_point_batch batch, const rk_point_options *options,
-                        const char *output)
+static rk_status answer(rk_context *ctx, rk_point_batch *batch, const char *output)
 {
-    if (batch.count && !batch.nearest && !batch.distances && !batch.inside)
-        return RK_FAIL(RK_BAD_ARGUMENT, "%s is null", output);
     rk_float_mode mode = rk_enter_ieee_mode();
-    rk_status status = answer_in_ieee_mode(ctx, &batch, options);
+    batch->options.with_sign |= !batch->nearest;
+    rk_status status = check_batch(ctx, batch, output);
+    if (status == RK_OK && batch->count)
+        status = ctx->cuda ? rk_cuda_points(ctx->cuda, batch) : rk_cpu_points(ctx, batch);
     rk_restore_float_mode(mode);
     return status;
 }
 
+static const rk_point_options default_options;
+
 /* Runs the call whose arguments these are. */
 #define ANSWER(output, is_float64) \
     answer(ctx, \
-           (rk_point_batch){ \
-               .root = root, .points = points, .count = count, .float64 = (is_float64), .output = (output)}, \
-           options, #output)
+           &(rk_point_batch){.root = root, \
+                             .points = points, \
+                             .count = count, \
+                             .float64 = (is_float64), \
+                             .output = (output), \
+                             .options = *(options ? options : &default_options)}, \
+           #output)
 
 rk_status rk_closest_points(rk_context *ctx, const rk_accel *root, const float *points, rk_nearest *nearest,
                             size_t count, const rk_point_options *options)

@@ -19,6 +19,7 @@ struct rk_context {
     struct rk_cuda *cuda; /* NULL for the CPU */
     void (*detach_cuda)(struct rk_cuda *cuda);
     rk_pool *_Atomic pool;
+    _Atomic uint64_t interiors[64]; /* see cpu/interiors.h */
     void *_Atomic spare_workspaces[RK_MAX_THREADS];
 };
 

@@ -1,7 +1,7 @@
 /* The search for one point's nearest triangle. It narrows a limit in float32, and notes the few triangles
  * that may lie within it. Those that still may at the end are measured in float64. */
 
-enum { MAX_NOTED_LEAVES = 8 };
+enum { MAX_NOTED_LEAVES = 8, MEASURED_OUTRIGHT = 2 /* a leaf of so few triangles repays no estimate */ };
 
 typedef struct {
     vf least[PARTS];
@@ -42,6 +42,13 @@ RK_INLINE void search_leaf(nearest_search *search, const rk_place *place, const 
                            uint32_t ref)
 {
     const rk_leaf *leaf = rk_leaf_at(place->blas, ref);
+    if (leaf->count <= MEASURED_OUTRIGHT) {
+        for (uint32_t i = 0; i < leaf->count; i++)
+            rk_offer_triangle(search->best, search->root, place, ref, i, search->query->point);
+        float limit = rk_zoomed_limit(sqrt(search->best->foot.squared), search->zoom);
+        search->limit = RK_MIN(search->limit, limit);
+        return;
+    }
     leaf_vertices seen = vertices_in_view(view, leaf);
     vf least[PARTS], most[PARTS];
     bound_triangles(leaf, &seen, search->tolerance, least, most);
@@ -200,12 +207,13 @@ static void search_instances(nearest_search *search, const rk_point_view *view)
         rk_place place;
         if (!rk_place_to_search(root, rk_instance_at(root, ref), search->query->mask, &place))
             continue;
-        rk_point_view inside = rk_instance_view(root, &place, search->query->point, search->zoom);
+        rk_point_view inside;
+        rk_set_instance_view(&inside, root, &place, search->query->point, search->zoom);
         search_mesh(search, &place, &inside);
     }
 }
 
-static void find_nearest(const rk_accel *root, const rk_point_query *query, rk_raw_nearest *best)
+RK_INLINE void find_nearest(const rk_accel *root, const rk_point_query *query, rk_raw_nearest *best)
 {
     nearest_search search;
     search.root = root;
@@ -216,11 +224,13 @@ static void find_nearest(const rk_accel *root, const rk_point_query *query, rk_r
     search.limit = rk_zoomed_limit(query->radius, search.zoom);
     search.noted_count = search.visits = 0;
 
-    rk_point_view view = rk_plain_view(query->point, search.zoom);
+    rk_point_view view;
+    rk_set_plain_view(&view, query->point, search.zoom);
     rk_place top = {rk_tree_to_search(root, query->mask), NULL, 0};
     if (top.blas && top.blas->kind == RK_KIND_INSTANCES)
         search_instances(&search, &view);
     else if (top.blas)
         search_mesh(&search, &top, &view);
-    measure_noted(&search);
+    if (search.noted_count)
+        measure_noted(&search);
 }

@@ -17,13 +17,18 @@ RK_INLINE vf second_row(const vf rows[PARTS])
     return PARTS == 2 ? rows[PARTS - 1] : look_up(rows, LANE_NUMBERS ^ 8);
 }
 
+/* A grid's planes on one axis, less the point. */
+RK_INLINE vf planes_from(const rk_box_grid *grid, int axis, plane_order order, int part, float point)
+{
+    return vf_madd(grid_planes(grid, axis, order, part), cell_sizes(vi_all((int32_t)grid->cells), axis),
+                   grid->origin[axis] - vf_all(point));
+}
+
 /* How far a point lies below each box's low plane, and then above its high plane, times `weight`. */
 RK_INLINE vf outside_planes(const rk_box_grid *grid, int axis, int part, float point, float weight)
 {
-    vf outwards = weight * entry_or_exit(part, 1, -1);
-    return vf_madd(grid_planes(grid, axis, order_planes(axis, false), part),
-                   cell_sizes(vi_all((int32_t)grid->cells), axis), grid->origin[axis] - vf_all(point)) *
-           outwards;
+    return planes_from(grid, axis, order_planes(axis, false), part, point) *
+           (weight * entry_or_exit(part, 1, -1));
 }
 
 /* In the first 8 lanes. */

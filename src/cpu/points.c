@@ -48,7 +48,12 @@ static rk_status name_first_bad_point(const rk_point_batch *batch)
 
 rk_status rk_cpu_points(rk_context *ctx, const rk_point_batch *batch)
 {
-    rk_point_call call = {.batch = batch};
+    rk_point_call call; /* clearing it all would show in a call of one point */
+    call.ctx = ctx;
+    call.batch = batch;
+    atomic_init(&call.has_bad_point, false);
+    for (size_t mask = 0; mask < (batch->options.masks ? RK_COUNT_OF(call.interiors) : 1); mask++)
+        atomic_init(&call.interiors[mask], RK_INTERIOR_AUTO);
     RK_TRY(rk_share_queries(ctx, batch->count, RK_FOR_VECTORS(ctx->isa, rk_answer_points), &call));
     return call.has_bad_point ? name_first_bad_point(batch) : RK_OK;
 }

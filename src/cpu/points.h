@@ -7,12 +7,21 @@
 
 #include <stdatomic.h>
 
-/* What the threads of one call share. Starts zeroed, but for the batch. */
+/* What the threads of one call share. */
 typedef struct rk_point_call {
+    rk_context *ctx;
     const rk_point_batch *batch;
-    _Atomic uint8_t interiors[256]; /* for each mask, what RK_INTERIOR_AUTO has turned out to mean */
     atomic_bool has_bad_point;
+    _Atomic uint8_t
+        interiors[256]; /* what RK_INTERIOR_AUTO means: for each mask, or first for the only one */
 } rk_point_call;
+
+RK_INLINE bool rk_check_point(rk_point_call *call, const rk_point_query *query)
+{
+    if (RK_RARELY(!rk_point_is_valid(query)))
+        call->has_bad_point = true;
+    return rk_point_is_valid(query);
+}
 
 /* Answers the queries from `first` up to `end`. */
 typedef rk_status rk_query_range(void *call, size_t first, size_t end);

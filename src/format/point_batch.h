@@ -57,7 +57,9 @@ RK_SHARED void rk_describe_nearest(const rk_accel *root, const rk_raw_nearest *b
     rk_place place = rk_place_of(root, best->instance);
     rk_triangle stored = rk_leaf_triangle(rk_leaf_at(place.blas, best->leaf_ref), best->triangle);
     const double zero[3] = {0, 0, 0};
-    rk_triangle64 world = rk_triangle_from_point(root, &place, &stored, zero);
+    const rk_place unmoved = {place.blas, NULL, 0};
+    rk_triangle64 world =
+        rk_triangle_from_point(root, rk_lone_identity_blas(root) ? &unmoved : &place, &stored, zero);
     out->u = best->foot.u;
     out->v = best->foot.v;
     RK_UNROLLED_FOR (int a = 0; a < 3; a++) {

@@ -46,16 +46,18 @@ RK_SHARED const rk_accel *rk_tree_to_search(const rk_accel *root, uint32_t mask)
 }
 
 /* For the tree that rk_tree_to_search gives. */
-RK_SHARED rk_point_view rk_plain_view(const double point[3], float zoom)
+RK_SHARED void rk_set_plain_view(rk_point_view *view, const double point[3], float zoom)
 {
-    rk_point_view view = {{0}, 0, {zoom, zoom, zoom}, {{zoom, 0, 0}, {0, zoom, 0}, {0, 0, zoom}}, false};
     double moved = 0;
     RK_UNROLLED_FOR (int a = 0; a < 3; a++) {
-        view.centre[a] = (float)point[a];
-        moved += fabs(view.centre[a] - point[a]);
+        view->centre[a] = (float)point[a];
+        view->weight[a] = zoom;
+        RK_UNROLLED_FOR (int k = 0; k < 3; k++)
+            view->matrix[a][k] = a == k ? zoom : 0;
+        moved += fabs(view->centre[a] - point[a]);
     }
-    view.slack = (float)(moved * zoom) + RK_LEAST_SLACK;
-    return view;
+    view->slack = (float)(moved * zoom) + RK_LEAST_SLACK;
+    view->sheared = false;
 }
 
 RK_SHARED void rk_weigh_axes(rk_point_view *view, const float inverse[3][3], float zoom)
@@ -75,31 +77,29 @@ RK_SHARED void rk_weigh_axes(rk_point_view *view, const float inverse[3][3], flo
     view->sheared = lean > 0x1p-10;
 }
 
-RK_SHARED rk_point_view rk_instance_view(const rk_accel *root, const rk_place *place, const double point[3],
-                                         float zoom)
+RK_SHARED void rk_set_instance_view(rk_point_view *view, const rk_accel *root, const rk_place *place,
+                                    const double point[3], float zoom)
 {
     const rk_instance_record *record = place->record;
-    rk_point_view view;
     double relative[3], moved[3];
     RK_UNROLLED_FOR (int a = 0; a < 3; a++)
         relative[a] = point[a] - record->translation[a];
     RK_UNROLLED_FOR (int a = 0; a < 3; a++) {
         double row[3] = {record->inverse[a][0], record->inverse[a][1], record->inverse[a][2]};
-        view.centre[a] = (float)rk_dot64(row, relative);
+        view->centre[a] = (float)rk_dot64(row, relative);
         RK_UNROLLED_FOR (int k = 0; k < 3; k++)
-            view.matrix[a][k] = rk_instance_matrices(root)[place->instance].m[a][k] * zoom;
+            view->matrix[a][k] = rk_instance_matrices(root)[place->instance].m[a][k] * zoom;
     }
-    rk_weigh_axes(&view, record->inverse, zoom);
-    rk_vertex_from_point(root, place, view.centre, point, moved);
+    rk_weigh_axes(view, record->inverse, zoom);
+    rk_vertex_from_point(root, place, view->centre, point, moved);
     double rounding = (fabs(relative[0]) + fabs(relative[1]) + fabs(relative[2])) * 0x1p-30;
-    view.slack =
+    view->slack =
         (float)((fabs(moved[0]) + fabs(moved[1]) + fabs(moved[2]) + rounding) * zoom) + RK_LEAST_SLACK;
-    if (RK_RARELY(!(view.slack <= RK_MOST_SLACK))) {
+    if (RK_RARELY(!(view->slack <= RK_MOST_SLACK))) {
         /* float32 cannot place the point in this instance, so nothing is ruled out. */
-        memset(&view, 0, sizeof view);
-        view.slack = INFINITY;
+        memset(view, 0, sizeof *view);
+        view->slack = INFINITY;
     }
-    return view;
 }
 
 /* A box may hold something within `limit` unless its weighted gaps, squared and summed, pass this. */

@@ -1,5 +1,6 @@
 #include "base/compiler.h"
 #include "points/shapes.h"
+#include "support/stored.h"
 #include "trace/fixtures.h"
 
 static const float unmoved[3][4] = {{1, 0, 0, 0}, {0, 1, 0, 0}, {0, 0, 1, 0}};
@@ -154,7 +155,7 @@ TEST(a_solid_may_be_made_of_several_instances)
     check_grid(world, 0, (expectation){in_cube, 0, 4, {0}});
 }
 
-/* Lines cross more split triangles than rk_seen_splits holds. */
+/* Lines cross more split triangles than they can remember. */
 TEST(a_split_triangle_is_crossed_once)
 {
     random_source random = {4};
@@ -240,6 +241,127 @@ TEST(a_solid_on_flat_ground_is_inside_and_masks_hide_the_ground)
     }
 }
 
+/* They differ only in the mesh's winding, so their TLASes and headers are alike. */
+TEST(a_context_does_not_take_one_scene_for_another)
+{
+    const float under[3] = {0.3f, 0.2f, -5};
+    random_source random = {9};
+    test_world world = built_world(terrain(32), 0);
+    for (int round = 0; round < 4; round++) {
+        rk_scene *scene;
+        CHECK_OK(rk_scene_from_structures(BEST_CONTEXT, world.tlas,
+                                          &(rk_scene_part){.blas = world.meshes[0].blas}, 1, &scene));
+        rk_mesh_info mesh;
+        CHECK_OK(rk_scene_get_mesh(scene, 0, &mesh));
+        const rk_accel *roots[] = {rk_scene_root(scene), mesh.blas, world.tlas, world.meshes[0].blas};
+        for (size_t i = 0; i < 2 * RK_COUNT_OF(roots); i++) {
+            uint8_t inside;
+            CHECK_OK(rk_points_inside(BEST_CONTEXT, roots[i / 2], under, &inside, 1, NULL));
+            assert_int_equal(inside, round % 2 == 0);
+        }
+        rk_scene_close(scene);
+        flip_triangles(&random, &world.meshes[0], 1);
+        build_world(BEST_CONTEXT, &world, 0);
+    }
+    free_world(&world);
+}
+
+TEST(a_context_forgets_a_loaded_mesh_that_is_updated_in_place)
+{
+    const float under[3] = {0.3f, 0.2f, -5};
+    test_world world = built_world(terrain(32), RK_BUILD_ALLOW_UPDATE);
+    rk_buffer data = copy_in_mode(BEST_CONTEXT, world.meshes[0].blas, RK_COPY_SERIALIZE);
+    const rk_accel *loaded;
+    CHECK_OK(rk_deserialize_in_place(BEST_CONTEXT, data.data, data.size, &loaded));
+    uint8_t before, after;
+    CHECK_OK(rk_points_inside(BEST_CONTEXT, loaded, under, &before, 1, NULL));
+
+    flip_triangles(&(random_source){11}, &world.meshes[0], 1);
+    rk_geometry geometries[MAX_TEST_GEOMETRIES];
+    void *storage;
+    rk_build_inputs flipped = mesh_inputs(&world.meshes[0], RK_BUILD_ALLOW_UPDATE, geometries, &storage);
+    CHECK_OK(update_structure(BEST_CONTEXT, flipped, loaded, (rk_accel *)loaded));
+    CHECK_OK(rk_points_inside(BEST_CONTEXT, loaded, under, &after, 1, NULL));
+    CHECK(before == 1 && after == 0);
+    free(storage);
+    free(data.data);
+    free_world(&world);
+}
+
+/* With the cube the scene is no sheet, so nothing is behind its ground. */
+TEST(a_context_tells_one_mask_from_another)
+{
+    test_world world = {0};
+    place_mesh(&world, terrain(32), unmoved)->mask = 1;
+    place_mesh(&world, cube(), (float[3][4]){{1, 0, 0, -1}, {0, 1, 0, -1}, {0, 0, 1, 1}})->mask = 2;
+    build_world(BEST_CONTEXT, &world, 0);
+    rk_scene *scene;
+    const rk_scene_part parts[] = {{.blas = world.meshes[0].blas}, {.blas = world.meshes[1].blas}};
+    CHECK_OK(rk_scene_from_structures(BEST_CONTEXT, world.tlas, parts, 2, &scene));
+    const float under[4][3] = {{0.3f, 0.2f, -5}, {0.3f, 0.2f, -5}, {0.3f, 0.2f, -5}, {0.3f, 0.2f, -5}};
+    const uint8_t masks[4] = {1, 3, 1, 3}, expected[4] = {1, 0, 1, 0};
+    uint8_t alone[4], together[4];
+    for (int i = 0; i < 4; i++)
+        CHECK_OK(rk_points_inside(BEST_CONTEXT, rk_scene_root(scene), under[i], &alone[i], 1,
+                                  &(rk_point_options){.mask = masks[i]}));
+    CHECK_OK(rk_points_inside(BEST_CONTEXT, rk_scene_root(scene), under[0], together, 4,
+                              &(rk_point_options){.masks = masks}));
+    assert_memory_equal(alone, expected, sizeof expected);
+    assert_memory_equal(together, expected, sizeof expected);
+    rk_scene_close(scene);
+    free_world(&world);
+}
+
+/* Far more crossings than a line lists at once; and at the larger scale, too far for float32 box tests. */
+TEST(every_sheet_of_a_tall_stack_is_counted)
+{
+    enum { SHEETS = 701 };
+    const float scales[] = {1, 0x1p40f};
+    for (size_t s = 0; s < RK_COUNT_OF(scales); s++) {
+        test_mesh stack = sheets(SHEETS, 0, 1);
+        scale_and_move(&stack, scales[s], (float[]){0, 0, 0});
+        test_world world = built_world(stack, 0);
+        float points[SHEETS][3];
+        for (int i = 0; i < SHEETS; i++) {
+            points[i][0] = points[i][1] = scales[s];
+            points[i][2] = (-0.5f - (float)i) * scales[s];
+        }
+        for (uint32_t c = 0; c < context_count; c++) {
+            uint8_t inside[SHEETS];
+            CHECK_OK(rk_points_inside(contexts[c], world.tlas, points[0], inside, SHEETS,
+                                      &(rk_point_options){.interior = RK_INTERIOR_BELOW_Z}));
+            for (int i = 0; i < SHEETS; i++)
+                assert_int_equal(inside[i], i % 2 == 0);
+        }
+        free_world(&world);
+    }
+}
+
+/* A second instance, though inactive, makes the lines go through a TLAS. */
+TEST(a_lone_mesh_has_the_sides_that_it_has_as_an_instance)
+{
+    enum { COUNT = 1000 };
+    random_source random = {10};
+    for (uint32_t interior = RK_INTERIOR_AUTO; interior <= RK_INTERIOR_BELOW_Z; interior++) {
+        test_world world = blank_world(2);
+        world.meshes[world.mesh_count++] = join_meshes(random_soup(&random, 300), terrain(8));
+        world.instances[0].flags = interior % 2 ? 0 : RK_INSTANCE_FRONT_COUNTERCLOCKWISE;
+        world.mesh_of[1] = RK_NONE;
+        uint8_t inside[2][COUNT];
+        float points[COUNT][3];
+        for (int i = 0; i < 3 * COUNT; i++)
+            points[i / 3][i % 3] = random_between(&random, -1.2f, 1.2f);
+        for (; world.instance_count; world.instance_count--) {
+            build_world(BEST_CONTEXT, &world, RK_BUILD_PREFER_FAST_TRACE);
+            CHECK_OK(rk_points_inside(BEST_CONTEXT, world.tlas, points[0], inside[world.instance_count - 1],
+                                      COUNT, &(rk_point_options){.interior = interior}));
+        }
+        assert_memory_equal(inside[0], inside[1], COUNT);
+        CHECK(memchr(inside[0], 0, COUNT) && memchr(inside[0], 1, COUNT));
+        free_world(&world);
+    }
+}
+
 TEST(det4_random_worlds_get_one_answer_alone_and_in_batches)
 {
     enum { COUNT = 400 };
@@ -273,6 +395,11 @@ int main(void)
         cmocka_unit_test(behind_terrain_is_inside_unless_an_axis_is_given),
         cmocka_unit_test(terrain_as_tall_as_it_is_wide_is_still_a_sheet),
         cmocka_unit_test(a_solid_on_flat_ground_is_inside_and_masks_hide_the_ground),
+        cmocka_unit_test(a_context_does_not_take_one_scene_for_another),
+        cmocka_unit_test(a_context_forgets_a_loaded_mesh_that_is_updated_in_place),
+        cmocka_unit_test(a_context_tells_one_mask_from_another),
+        cmocka_unit_test(every_sheet_of_a_tall_stack_is_counted),
+        cmocka_unit_test(a_lone_mesh_has_the_sides_that_it_has_as_an_instance),
         cmocka_unit_test(det4_random_worlds_get_one_answer_alone_and_in_batches),
     };
     return RUN_WITH_CONTEXTS(tests);

@@ -68,8 +68,10 @@ RK_DEVICE void rk_near_limit(rk_near_search *search, float limit)
 RK_DEVICE void rk_near_enter(rk_near_search *search, rk_place place)
 {
     search->place = place;
-    search->view = place.record ? rk_instance_view(search->root, &place, search->query.point, search->zoom)
-                                : rk_plain_view(search->query.point, search->zoom);
+    if (place.record)
+        rk_set_instance_view(&search->view, search->root, &place, search->query.point, search->zoom);
+    else
+        rk_set_plain_view(&search->view, search->query.point, search->zoom);
     search->depth_at_instance = search->depth;
     rk_near_limit(search, search->limit);
 }

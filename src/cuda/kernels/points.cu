@@ -1,8 +1,11 @@
 /* Kernels with a thread for each point. */
+#define RK_STARS_AT_ONCE 1
+
 #include "cuda/kernels/batch_ray.cuh"
 #include "cuda/kernels/nearest.cuh"
 #include "cuda/points.h"
-#include "format/interior.h"
+#include "format/sheet.h"
+#include "format/survey.h"
 
 /* The launch's batch, without its root if that is not a structure. */
 RK_DEVICE rk_point_batch rk_checked_batch(const rk_point_launch *launch)
@@ -36,9 +39,9 @@ RK_KERNEL(rk_nearest_kernel, rk_point_launch, 64, 8)
     rk_write_distance(&batch, index, valid, &best);
 }
 
-RK_DEVICE_COLD rk_tally rk_count_by_walking(const rk_accel *blas, const rk_star *star)
+RK_DEVICE void rk_walk_star(const rk_star *star, rk_tally *tally)
 {
-    rk_tally tally = {{0}, {0}};
+    const rk_accel *blas = star->blas;
     for (uint32_t k = 0; k < RK_STAR_RAYS; k++) {
         rk_ray ray = rk_star_ray(star, k);
         if (!(star->lines >> k % 3 & 1) || !rk_line_is_valid(ray.origin, ray.direction))
@@ -52,9 +55,14 @@ RK_DEVICE_COLD rk_tally rk_count_by_walking(const rk_accel *blas, const rk_star 
             if (rk_walk_step(&walk, stack, &met) &&
                 (!(rk_leaf_at(blas, walk.leaf_ref)->id_base & RK_LEAF_HAS_SPLITS) ||
                  rk_crossing_is_new(&seen, blas, walk.leaf_ref, met.hit.primitive, &ray, met.hit.t)))
-                rk_tally_crossing(&tally, k, met.hit.t, met.front);
+                rk_tally_crossing(tally, k, met.hit.t, met.front);
     }
-    return tally;
+}
+
+RK_DEVICE_COLD void rk_count_by_walking(const rk_star *stars, uint32_t count, rk_tally *tallies)
+{
+    for (uint32_t i = 0; i < count; i++)
+        rk_walk_star(&stars[i], &tallies[i]);
 }
 
 RK_DEVICE int32_t rk_warp_sum(int32_t value)
@@ -106,11 +114,14 @@ RK_KERNEL(rk_side_kernel, rk_point_launch, 64, 8)
         rk_point_query query = rk_batch_point(&batch, index);
         bool valid = rk_check_point(&launch, &query, index);
         uint32_t interiors = 0, asked = batch.options.interior;
+        uint32_t known = query.mask == last.mask ? last.interior : (uint32_t)RK_INTERIOR_AUTO;
         if (valid && batch.root)
-            interiors = rk_survey_point(batch.root, query.narrow, query.mask, asked, rk_count_by_walking);
-        bool needs = rk_needs_probes(interiors, asked);
+            interiors =
+                rk_survey_point(batch.root, query.narrow, query.mask, asked, known, rk_count_by_walking);
+        bool needs = known == RK_INTERIOR_AUTO && rk_needs_probes(interiors, asked);
         uint32_t found = rk_automatic_interior(batch.root, needs, query.mask, &last);
         if (i < launch.count)
-            rk_write_side(&batch, index, valid, interiors >> (needs ? found : asked) & 1);
+            rk_write_side(&batch, index, valid,
+                          interiors & rk_wanted_interiors(asked, needs ? found : known));
     }
 }
