@@ -4,6 +4,7 @@
 #include "cli/load.h"
 #include "cli/options.h"
 #include "cli/output.h"
+#include "cli/output_checks.h"
 #include "cli/terminal.h"
 #include "import/import.h"
 #include "import/place.h"
@@ -105,30 +106,15 @@ static rk_status report(const session *self, const bake *job, uint64_t size, dou
     return RK_OK;
 }
 
-/* A scene file may have any ending, but must not take the place of a model's buffer, materials or textures.
- */
-static rk_status check_output_kind(const session *self, const char *path)
-{
-    if (import_knows_extension(path))
-        return RK_FAIL(RK_BAD_ARGUMENT, "the output %s is named as a mesh file; give it the ending .rks",
-                       path);
-    if (is_standard_output(path) || path_has_extension(path, ".rks"))
-        return RK_OK;
-    rk_scene *old;
-    rk_status status = rk_scene_open(self->ctx, path, RK_OPEN_DIRECTORY, &old);
-    rk_scene_close(old);
-    if (status == RK_UNRECOGNIZED)
-        return RK_FAIL(RK_BAD_ARGUMENT, "%s is not a scene file, and the output would replace it", path);
-    return RK_OK;
-}
-
 static rk_status bake_and_save(session *self, bake *job)
 {
     double build_seconds;
     RK_TRY(gather_paths(self, job));
-    RK_TRY(check_output(job->output, job->paths.data, LIST_COUNT(job->paths, char *)));
-    RK_TRY(check_output(job->output, &job->list_file, 1));
-    RK_TRY(check_output_kind(self, job->output));
+    RK_TRY(check_output(self, job->output, OUTPUT_SCENE, job->paths.data, LIST_COUNT(job->paths, char *)));
+    RK_TRY(check_output(self, job->output, OUTPUT_SCENE, &job->list_file, 1));
+    if (import_knows_extension(job->output))
+        return RK_FAIL(RK_BAD_ARGUMENT, "the output %s is named as a mesh file; give it the ending .rks",
+                       job->output);
     RK_TRY(build(self, job, &build_seconds));
     uint64_t size;
     RK_TRY(save_scene(self->scene, (rk_compress_options){.form = job->form}, job->output, &size));

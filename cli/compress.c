@@ -3,6 +3,7 @@
 
 #include "cli/options.h"
 #include "cli/output.h"
+#include "cli/output_checks.h"
 #include "cli/terminal.h"
 
 static rk_status write_scene(FILE *stream, void *scene)
@@ -33,7 +34,7 @@ static rk_status convert_file(session *self, const char *output, rk_compress_opt
 {
     const char *path = only_file(self);
     require_output(self, output, ".rks");
-    RK_TRY(check_output(output, &path, 1));
+    RK_TRY(check_output(self, output, OUTPUT_SCENE, &path, 1));
     rk_scene_info info;
     uint64_t size;
     RK_TRY(rk_scene_open(self->ctx, path, 0, &self->scene));

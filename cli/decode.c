@@ -5,6 +5,7 @@
 #include "cli/load.h"
 #include "cli/options.h"
 #include "cli/output.h"
+#include "cli/output_checks.h"
 #include "cli/terminal.h"
 
 #include <meshoptimizer.h>
@@ -219,7 +220,7 @@ static rk_status run(session *self)
                                    {0}};
     RK_TRY(parse_options(self, options));
     const char *path = only_file(self);
-    RK_TRY(check_output(output, &path, 1));
+    RK_TRY(check_output(self, output, OUTPUT_MODEL, &path, 1));
     require_output(self, output, ".glb");
     RK_TRY(load_scene(self, path));
     rk_status status = decode_scene(&job, output);

@@ -2,7 +2,7 @@
 
 #include "base/tasks.h"
 #include "cli/options.h"
-#include "cli/output.h"
+#include "cli/output_checks.h"
 #include "cli/terminal.h"
 #include "format/layout.h"
 #include "import/import.h"
@@ -119,7 +119,7 @@ rk_status load_table_and_scene(session *self, const char *path, const table_layo
                                const char *output, table *out)
 {
     const char *scene = only_file(self);
-    RK_TRY(check_output(output, (const char *[]){scene, path}, 2));
+    RK_TRY(check_output(self, output, OUTPUT_RESULTS, (const char *[]){scene, path}, 2));
     if (output && (import_knows_extension(output) || path_has_extension(output, ".rks")))
         usage_error(self, "%s writes CSV or .npy, so it will not write %s", self->command->name, output);
     RK_TRY(table_open(self->ctx, path, layout, out));

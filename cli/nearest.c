@@ -15,7 +15,6 @@ static const result_column columns[] = {
     {"point", SCALAR_INT64},    {"distance", SCALAR_FLOAT64}, {"x", SCALAR_FLOAT64},
     {"y", SCALAR_FLOAT64},      {"z", SCALAR_FLOAT64},        {"instance", SCALAR_INT32},
     {"geometry", SCALAR_INT32}, {"primitive", SCALAR_INT32},  {0}};
-static const table_layout point_layout = {.required = 3, .count = 3, .names = {"x", "y", "z"}};
 
 typedef struct {
     double points[3 * BATCH_POINTS];
@@ -69,8 +68,10 @@ static rk_status find_in_file(finder *job, const char *points, const char *outpu
     RK_TRY(results_save(&job->out, self->ctx, columns, output, queries));
     if (!job->bad_count)
         return RK_OK;
-    return RK_FAIL(RK_BAD_POINT, "%s: point %zu is not finite (%zu in all); the others were answered",
-                   source_name(points), job->first_bad, job->bad_count);
+    return RK_FAIL(
+        RK_BAD_POINT,
+        "%s: point %zu is not finite, or is too large for float32 (%zu in all); the others were answered",
+        source_name(points), job->first_bad, job->bad_count);
 }
 
 static rk_status run(session *self)

@@ -1,8 +1,6 @@
 #include "cli/output.h"
 
-#include "cli/options.h"
 #include "cli/terminal.h"
-#include "import/source.h"
 #include "scene/file.h"
 
 #include <signal.h>
@@ -13,35 +11,6 @@ static volatile sig_atomic_t held_signal;
 bool is_standard_output(const char *path)
 {
     return !path || strcmp(path, "-") == 0;
-}
-
-rk_status check_output(const char *path, const char *const *inputs, size_t input_count)
-{
-    if (is_standard_output(path))
-        return RK_OK;
-    rk_file_facts old;
-    bool exists = rk_describe_path(path, &old);
-    if (exists && old.kind != RK_FILE_REGULAR && old.kind != RK_FILE_FOLDER)
-        return RK_OK;
-    for (size_t i = 0; exists && i < input_count; i++) {
-        rk_file_facts input;
-        if (inputs[i] && rk_describe_path(inputs[i], &input) && input.volume == old.volume &&
-            input.number == old.number)
-            return RK_FAIL(RK_BAD_ARGUMENT, "the output %s is the input %s, and would replace it", path,
-                           inputs[i]);
-    }
-    RK_TRY(rk_output_begin(&output, path));
-    rk_output_abandon(&output);
-    return RK_OK;
-}
-
-void require_output(const session *self, const char *path, const char *extension)
-{
-    if (!path)
-        usage_error(self, "%s needs an output, such as -o out%s", self->command->name, extension);
-    if (strchr(path_file_name(path), '.') && !path_has_extension(path, extension))
-        usage_error(self, "%s writes a %s file, so it will not write %s", self->command->name, extension,
-                    path);
 }
 
 static void remove_and_end(int number)

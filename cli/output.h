@@ -6,13 +6,7 @@
 
 #include <stdio.h>
 
-/* Call before long work: refuses a path that cannot be written, or that is one of the inputs, which may be
- * NULL. In all of these a NULL path or "-" is standard output. */
-rk_status check_output(const char *path, const char *const *inputs, size_t input_count);
-
-/* A usage error unless there is a path, and it ends in `extension` or has no extension at all. */
-void require_output(const session *self, const char *path, const char *extension);
-
+/* A NULL path or "-". */
 bool is_standard_output(const char *path);
 
 /* Between these, the first Ctrl-C waits, so that work can remove its temporary files. */

@@ -1,5 +1,6 @@
 #include "cli/options.h"
 #include "cli/output.h"
+#include "cli/output_checks.h"
 #include "cli/pipeline.h"
 #include "cli/terminal.h"
 
@@ -95,7 +96,7 @@ static rk_status run(session *self)
         usage_error(self, "pipeline compile needs a file of shaders");
     if (options.cuda_architecture && !device)
         usage_error(self, "--gpu-architecture needs --device cuda or both");
-    RK_TRY(check_output(output, (const char *const *)self->argv, self->argc));
+    RK_TRY(check_output(self, output, OUTPUT_PIPELINE, (const char *const *)self->argv, self->argc));
     require_output(self, output, ".rkp");
     options.targets = device + 1;
     return compile(self, options, output);

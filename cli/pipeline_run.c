@@ -1,5 +1,6 @@
 #include "cli/load.h"
 #include "cli/output.h"
+#include "cli/output_checks.h"
 #include "cli/pipeline.h"
 #include "cli/png_file.h"
 #include "cli/shot_options.h"
@@ -175,7 +176,7 @@ static rk_status run(session *self)
         usage_error(self, "pipeline run needs --scene");
     if (!job.picture.samples)
         usage_error(self, "--samples takes 1 or more");
-    RK_TRY(check_output(job.output, (const char *[]){job.path, job.scene_path}, 2));
+    RK_TRY(check_output(self, job.output, OUTPUT_PICTURE, (const char *[]){job.path, job.scene_path}, 2));
     require_output(self, job.output, ".png");
     job.wish.aspect = (double)job.size[0] / job.size[1];
     rk_status status = run_file(self, &job);

@@ -1,5 +1,6 @@
 #include "cli/load.h"
 #include "cli/output.h"
+#include "cli/output_checks.h"
 #include "cli/picture.h"
 #include "cli/png_file.h"
 #include "cli/shot_options.h"
@@ -60,7 +61,7 @@ static rk_status run(session *self)
     check_shot(self, &wish);
     if (image.samples > MAX_SAMPLES)
         usage_error(self, "--samples takes at most %d", MAX_SAMPLES);
-    RK_TRY(check_output(output, &path, 1));
+    RK_TRY(check_output(self, output, OUTPUT_PICTURE, &path, 1));
     require_output(self, output, ".png");
     image.width = size[0];
     image.height = size[1];

@@ -183,8 +183,8 @@ static rk_status trace_file(session *self, tracer *job, const char *rays, const 
         return RK_OK;
     return RK_FAIL(
         RK_BAD_RAY,
-        "%s: ray %zu is bad (%zu in all); the others were traced. A ray needs a finite origin, a finite "
-        "direction that is not zero, and 0 <= tmin <= tmax",
+        "%s: ray %zu is bad (%zu in all); the others were traced. A ray needs an origin and a "
+        "direction that are finite as float32, a direction that is not zero, and 0 <= tmin <= tmax",
         source_name(rays), job->first_bad, job->bad_count);
 }
 

@@ -8,6 +8,7 @@ const table_layout ray_layout = {.required = 6,
                                  .count = 8,
                                  .names = {"ox", "oy", "oz", "dx", "dy", "dz", "tmin", "tmax"},
                                  .defaults = {[7] = INFINITY}};
+const table_layout point_layout = {.required = 3, .count = 3, .names = {"x", "y", "z"}};
 
 rk_status table_from_memory(rk_context *ctx, const void *bytes, size_t size, const table_layout *layout,
                             table *out)

@@ -15,7 +15,8 @@ typedef struct {
     double defaults[MAX_TABLE_COLUMNS];
 } table_layout;
 
-extern const table_layout ray_layout; /* ox,oy,oz,dx,dy,dz[,tmin,tmax] */
+extern const table_layout ray_layout;   /* ox,oy,oz,dx,dy,dz[,tmin,tmax] */
+extern const table_layout point_layout; /* x,y,z */
 
 typedef struct {
     size_t row_count;

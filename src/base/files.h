@@ -34,6 +34,10 @@ bool rk_flush_to_disk(int descriptor);
 /* Absolute, and with links followed. The file must exist. */
 bool rk_resolve_path(const char *path, char out[RK_PATH_SIZE]);
 
+/* Where a file would be made for a path that has none: at the end of its links. Windows refuses such a link.
+ */
+bool rk_resolve_new_path(const char *path, char out[RK_PATH_SIZE]);
+
 /* Processes that have the old `target` open or mapped keep its bytes. */
 bool rk_replace_file(const char *source, const char *target);
 void rk_remove_file(const char *path);

@@ -1,5 +1,6 @@
 #include "base/files.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
 #include <stdio.h>
@@ -67,6 +68,27 @@ bool rk_flush_to_disk(int descriptor)
 bool rk_resolve_path(const char *path, char out[RK_PATH_SIZE])
 {
     return realpath(path, out) != NULL;
+}
+
+bool rk_resolve_new_path(const char *path, char out[RK_PATH_SIZE])
+{
+    enum { MOST_LINKS = 40 };
+    char link[RK_PATH_SIZE];
+    snprintf(out, RK_PATH_SIZE, "%s", path);
+    for (int count = 0; count <= MOST_LINKS; count++) {
+        ssize_t length = readlink(out, link, sizeof link);
+        if (length < 0)
+            return errno == ENOENT || errno == EINVAL;
+        size_t at = rk_is_rooted(link, (size_t)length) ? 0 : (size_t)rk_folder_length(out);
+        if (at + (size_t)length >= RK_PATH_SIZE) {
+            errno = ENAMETOOLONG;
+            return false;
+        }
+        memcpy(out + at, link, (size_t)length);
+        out[at + (size_t)length] = 0;
+    }
+    errno = ELOOP;
+    return false;
 }
 
 bool rk_replace_file(const char *source, const char *target)

@@ -157,6 +157,17 @@ bool rk_resolve_path(const char *path, char out[RK_PATH_SIZE])
     return resolved;
 }
 
+bool rk_resolve_new_path(const char *path, char out[RK_PATH_SIZE])
+{
+    wide_path wide;
+    if (!widen(path, &wide))
+        return false;
+    snprintf(out, RK_PATH_SIZE, "%s", path);
+    DWORD attributes = GetFileAttributesW(wide.text);
+    errno = ENOENT;
+    return attributes == INVALID_FILE_ATTRIBUTES || !(attributes & FILE_ATTRIBUTE_REPARSE_POINT);
+}
+
 __attribute__((noinline)) static bool move(const char *source, const char *target)
 {
     wide_path from, to;

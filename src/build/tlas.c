@@ -88,7 +88,7 @@ static rk_status encode_unusual_instance(const rk_instance *instance, uint32_t i
     bool active = instance->blas != NULL;
     for (int i = 0; active && i < 12; i++)
         if (!isfinite(instance->transform[i / 4][i % 4]))
-            return RK_FAIL(RK_BAD_INSTANCE, "transform[%d][%d] is not finite", i / 4, i % 4);
+            return RK_FAIL(RK_BAD_INSTANCE, "transform[%d][%d] is not finite as a float32", i / 4, i % 4);
     rk_matrix matrix;
     rk_box box, nothing = rk_empty_box();
     *skew = rk_encode_instance(instance, active ? index : RK_NONE,

@@ -110,9 +110,8 @@ rk_status rk_output_begin(rk_output *output, const char *path)
         output->stream = open_stream(path, RK_FILE_WRITE);
         return output->stream ? RK_OK : system_error("write", path);
     }
-    if (!exists)
-        snprintf(output->target, RK_PATH_SIZE, "%s", path);
-    else if (!rk_may_write(path) || !rk_resolve_path(path, output->target))
+    if (exists ? !rk_may_write(path) || !rk_resolve_path(path, output->target)
+               : !rk_resolve_new_path(path, output->target))
         return system_error("write", path);
     output->stream = create_temporary(output);
     if (!output->stream)

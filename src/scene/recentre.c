@@ -159,6 +159,13 @@ uint64_t rk_narrowed_size(const rk_mesh *mesh, const double centre[3])
     return size;
 }
 
+/* A finite number stays finite, so that the build calls it too large. */
+RK_INLINE float narrow(double value, double centre)
+{
+    float narrowed = (float)(value - centre);
+    return RK_RARELY(isinf(narrowed)) && isfinite(value) ? copysignf(FLT_MAX, narrowed) : narrowed;
+}
+
 static void narrow_vertices(const rk_triangles *triangles, const double centre[3], float (*narrowed)[3])
 {
     rk_elements vertices = rk_used_vertices(triangles);
@@ -169,7 +176,7 @@ static void narrow_vertices(const rk_triangles *triangles, const double centre[3
         double point[3];
         read_point(triangles, rk_element_at(&vertices, index), point);
         RK_UNROLLED_FOR (int a = 0; a < 3; a++)
-            narrowed[index][a] = (float)(point[a] - centre[a]);
+            narrowed[index][a] = narrow(point[a], centre[a]);
     }
 }
 

@@ -243,6 +243,8 @@ def test_nothing_is_left_out_in_silence(name, content, words):
         ("a.off", f"OFF\n4000000000 1 0\n{CORNERS}", "vertex 4 of 4000000000"),
         ("a.off", f"OFF\n4 1 0\n{CORNERS}3 0 1 4\n", "line 7: index 4"),
         ("a.off", "4OFF\n", "three dimensions"),
+        ("a.off", f"OFF\n4 1 0\n{CORNERS}3 0 1 2\n".replace("4 0 0", "1e300 0 0"), "past the limit of 2^60"),
+        ("a.off", f"OFF\n4 1 0\n{CORNERS}3 0 1 2\n".replace("4 0 0", "-inf 0 0"), "not finite"),
         ("a.step", "ISO-10303-21;", ".obj, .ply"),
     ],
 )

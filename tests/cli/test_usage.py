@@ -7,8 +7,10 @@ import signal
 import subprocess
 from pathlib import Path
 
+import numpy as np
 import pytest
-from support import DOWN, PROGRAM, random_triangles, refusal, run, write, write_obj
+from gltf_writer import Gltf
+from support import DOWN, PROGRAM, level, random_triangles, refusal, run, write, write_obj
 
 MANUAL = Path(__file__).parents[2] / "docs/command-line.md"
 
@@ -74,8 +76,79 @@ def test_no_output_replaces_an_input_under_any_name(triangle):
         "decode a.rks -o a.rks",
     ]:
         assert "would replace it" in refusal(*arguments.split())
-    assert "named as a mesh file" in refusal("bake", "-o", "other.obj", triangle)
+    assert "named as a mesh file" in refusal("bake", "-o", "new.obj", triangle)
+    assert "is not a scene file" in refusal("bake", "-o", "other.obj", triangle)
     assert {path: path.read_bytes() for path in Path().iterdir()} == before
+
+
+@pytest.mark.parametrize(
+    ("command", "name", "words"),
+    [
+        ("trace --rays rays.csv", "more rays.csv", "holds rays"),
+        ("trace --rays -", "rays.csv", "holds rays"),
+        ("trace --rays rays.csv", "points.npy", "holds points"),
+        ("trace --rays rays.csv", "link.csv", "does not hold results"),
+        ("nearest --points points.npy", "buffer.bin", "does not hold results"),
+        ("bake", "link.rks", "is not a scene file"),
+        ("render", "Makefile", "is not a picture"),
+        ("decode", "model.glb", "was not written by decode"),
+    ],
+)
+def test_no_output_replaces_a_source_that_it_does_not_read(triangle, command, name, words):
+    for table in ["rays.csv", "more rays.csv"]:
+        write(table, DOWN)
+    np.save("points.npy", np.ones((2, 3)))
+    Gltf().place().save_glb()
+    write("Makefile", "all:")
+    for link in ["link.csv", "link.rks"]:
+        Path(link).symlink_to(write("buffer.bin", "precious"))
+    before = Path(name).read_bytes()
+    assert f"{name} {words}, and the output would" in refusal(
+        *command.split(), triangle, "-o", name, input=DOWN
+    )
+    assert Path(name).read_bytes() == before
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "trace --rays rays.csv -o out",
+        "trace --rays rays.csv --query occluded -o out.txt",
+        "trace --rays rays.csv -o out.npy",
+        "nearest --points points.csv -o out.csv",
+        "nearest --points points.csv -o out.npy",
+        "render --size 8 -o out",
+        "decode -o out.glb",
+    ],
+)
+def test_an_empty_file_and_an_earlier_output_are_replaced(command):
+    write("rays.csv", DOWN)
+    write("points.csv", "1,1,1")
+    output = Path(write(command.split()[-1], ""))
+    run(*command.split(), write_obj("a.obj", [level(9), [[9, 0, 0], [9, 1, 0], [9, 0, 9]]]))
+    first = output.read_bytes()
+    run(*command.split(), write_obj("a.obj", [level(0)]))
+    assert first not in {b"", output.read_bytes()}
+
+
+def test_an_output_is_made_at_the_end_of_its_links(triangle):
+    Path("store").mkdir()
+    Path("store/latest.rks").symlink_to("first.rks")
+    Path("a.rks").symlink_to(Path("store/latest.rks").absolute())
+    run("bake", triangle, "-o", "a.rks")
+    assert "ok" in run("verify", "store/first.rks").stdout
+    assert Path("a.rks").is_symlink()
+    assert Path("store/latest.rks").is_symlink()
+    Path("lost.rks").symlink_to("gone/a.rks")
+    assert "cannot write lost.rks" in refusal("bake", triangle, "-o", "lost.rks")
+
+
+@pytest.mark.parametrize("form", ["none", "cpu"])
+def test_verify_refuses_bytes_after_the_scene(triangle, form):
+    run("bake", triangle, "-o", "a.rks", "--compress", form)
+    scene = Path("a.rks").read_bytes()
+    message = refusal("verify", write("b.rks", scene + b"\n"))
+    assert f"ends at byte {len(scene):,} of a file of {len(scene) + 1:,} bytes" in message
 
 
 def test_a_scene_file_of_any_ending_can_be_baked_again(triangle):
