@@ -44,7 +44,7 @@ static rk_status start(rk_context *ctx, rk_query_state *state, const rk_accel *r
                        uint32_t flags, uint32_t mask)
 {
     rk_batch one = {.rays = ray};
-    state->ray = rk_localize_ray(&one, root, 0, NULL);
+    state->ray = rk_has_origin(root) ? rk_localize_ray(&one, root, 0, NULL) : *ray;
     if (!rk_ray_is_valid(&state->ray))
         return RK_FAIL(RK_BAD_RAY, "the ray is bad: %s", rk_ray_fault(&state->ray));
     state->proceed = RK_FOR_VECTORS(ctx->isa, &rk_kernels)->proceed;
@@ -105,7 +105,8 @@ static void describe(const rk_query_state *state, uint32_t type, const rk_raw_hi
     rk_float_mode mode = rk_enter_ieee_mode();
     rk_ray ray = state->ray;
     ray.tmax = rk_committed_t(state);
-    *out = (rk_query_hit){.type = type, .front_facing = front};
+    out->type = type;
+    out->front_facing = front;
     rk_describe_query_hit(state->root, &ray, state->flags, hit, out);
     rk_restore_float_mode(mode);
 }

@@ -79,12 +79,19 @@ void rk_release(rk_context *ctx, void *memory)
         ctx->allocator.release(ctx->allocator.user, memory);
 }
 
+/* Each thread looks in a cache line of its own first, so that it keeps its workspace and disturbs no other.
+ * The address of its error message tells it apart. */
+static size_t first_spare_place(void)
+{
+    return 8 * (size_t)((uintptr_t)rk_last_error() * UINT64_C(0x9E3779B97F4A7C15) >> 40);
+}
+
 void *rk_borrow_workspace(rk_context *ctx)
 {
-    for (size_t i = 0; i < RK_COUNT_OF(ctx->spare_workspaces); i++) {
-        if (!atomic_load_explicit(&ctx->spare_workspaces[i], memory_order_relaxed))
-            continue;
-        void *workspace = atomic_exchange(&ctx->spare_workspaces[i], NULL);
+    for (size_t i = first_spare_place(), end = i + RK_MAX_THREADS; i < end; i++) {
+        void *_Atomic *place = &ctx->spare_workspaces[i % RK_MAX_THREADS];
+        void *workspace =
+            atomic_load_explicit(place, memory_order_relaxed) ? atomic_exchange(place, NULL) : NULL;
         if (workspace)
             return workspace;
     }
@@ -93,10 +100,10 @@ void *rk_borrow_workspace(rk_context *ctx)
 
 void rk_return_workspace(rk_context *ctx, void *workspace)
 {
-    for (size_t i = 0; i < RK_COUNT_OF(ctx->spare_workspaces); i++) {
-        void *vacant = NULL;
-        if (!atomic_load_explicit(&ctx->spare_workspaces[i], memory_order_relaxed) &&
-            atomic_compare_exchange_strong(&ctx->spare_workspaces[i], &vacant, workspace))
+    for (size_t i = first_spare_place(), end = i + RK_MAX_THREADS; i < end; i++) {
+        void *_Atomic *place = &ctx->spare_workspaces[i % RK_MAX_THREADS], *vacant = NULL;
+        if (!atomic_load_explicit(place, memory_order_relaxed) &&
+            atomic_compare_exchange_strong(place, &vacant, workspace))
             return;
     }
     rk_release(ctx, workspace);

@@ -13,6 +13,8 @@
 #include "cpu/single.inl"
 #include "cpu/query.inl"
 #include "cpu/stream_queues.inl"
+#include "cpu/stream_nodes.inl"
+#include "cpu/stream_leaves.inl"
 #include "cpu/stream.inl"
 #include "cpu/packet_state.inl"
 #include "cpu/packet_hits.inl"

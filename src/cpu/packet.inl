@@ -294,10 +294,11 @@ RK_INLINE uint32_t load_group(packet *p, uint32_t group, uint32_t ahead, bool in
     p->tmin.lanes[group] = rays.tmin;
     p->limit.lanes[group] = rays.limit;
     p->instance.words[group] = vi_all(-1);
-    if (s->query == RK_QUERY_CLOSEST) {
+    /* Also for all hits: a masked store of no lanes to a page that nothing has touched is very slow. */
+    if (s->query != RK_QUERY_OCCLUDED) {
         p->weight1.lanes[group] = p->weight2.lanes[group] = vf_all(0);
         p->sum.lanes[group] = vf_all(1);
-        p->id.words[group] = vi_all(-1);
+        p->id.words[group] = p->leaf_ref.words[group] = vi_all(-1);
     }
     return lanes ^ ALL_LANES;
 }

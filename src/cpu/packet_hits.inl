@@ -92,9 +92,9 @@ RK_INLINE uint32_t judge_lanes(packet *p, uint32_t group, const leaf_visit *visi
         accepted |= (uint32_t)(verdict != RK_IGNORE) << lane;
         *ending |= (uint32_t)(verdict == RK_ACCEPT_AND_END) << lane;
         if (s->query == RK_QUERY_ALL && verdict != RK_IGNORE)
-            collect_hit(
-                s, ray,
-                (rk_raw_hit){crossing.t, crossing.u, crossing.v, id, visit->ref, visit->place->instance});
+            collect_hit(s, ray,
+                        (rk_raw_hit){crossing.t, crossing.u, crossing.v, id, visit->kept_ref,
+                                     visit->place->instance});
     }
     return accepted;
 }

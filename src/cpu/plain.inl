@@ -3,6 +3,9 @@
 
 #define NOT_PLAIN (-2.0f) /* as a limit: the ray needs the general search */
 
+/* A BLAS's walk is stacked on its TLAS's. */
+enum { PLAIN_STACK = RK_STACK_ENTRIES(RK_MAX_TLAS_DEPTH) + RK_STACK_ENTRIES(RK_MAX_BLAS_DEPTH) };
+
 /* The rare leaf with a tie, or with a crossing that the scalar test must decide. Returns the new limit. */
 static __attribute__((noinline)) float settle_leaf(const rk_accel *root, uint32_t instance, uint32_t ref,
                                                    const rk_ray *inside, const rk_leaf_hits *hits,
@@ -23,19 +26,16 @@ static __attribute__((noinline)) float settle_leaf(const rk_accel *root, uint32_
     return limit;
 }
 
-/* `best` is NULL if any hit will do. */
+/* This and the next go on from the stack that they are given. `best` is NULL if any hit will do. */
 RK_INLINE float search_triangles(const rk_accel *root, const rk_accel *blas, uint32_t instance,
-                                 const rk_ray *inside, float limit, walk_kind kind, rk_raw_hit *best)
+                                 const rk_ray *inside, rk_waiting *top, float limit, walk_kind kind, rk_raw_hit *best)
 {
     if (RK_RARELY(!rk_ray_is_ordinary(inside->origin, inside->direction, blas->reach)))
         return NOT_PLAIN;
     box_probe probe;
     aim_probe(&probe, blas, inside);
     rk_shear shear = rk_make_shear(inside->origin, inside->direction);
-    rk_waiting stack[RK_STACK_ENTRIES(RK_MAX_BLAS_DEPTH)];
-    uint32_t depth, visits = 0, ref, triangle;
-    rk_start_walk(stack, &depth);
-    rk_waiting *top = stack + depth;
+    uint32_t visits = 0, ref, triangle;
     while ((ref = next_leaf(&probe, &top, limit, kind, &visits))) {
         const rk_leaf *leaf = rk_leaf_at(blas, ref);
         _Alignas(64) rk_leaf_hits hits;
@@ -55,17 +55,13 @@ RK_INLINE float search_triangles(const rk_accel *root, const rk_accel *blas, uin
     return limit;
 }
 
-RK_INLINE float search_instances(const rk_accel *tlas, const rk_ray *ray, uint32_t mask, float limit,
-                                 walk_kind kind, rk_raw_hit *best)
+RK_INLINE float search_instances(const rk_accel *tlas, const rk_ray *ray, uint32_t mask, rk_waiting *top, float limit, walk_kind kind, rk_raw_hit *best)
 {
     if (RK_RARELY(!rk_ray_is_ordinary(ray->origin, ray->direction, tlas->reach)))
         return NOT_PLAIN;
     box_probe probe;
     aim_probe(&probe, tlas, ray);
-    rk_waiting stack[RK_STACK_ENTRIES(RK_MAX_TLAS_DEPTH)];
-    uint32_t depth, visits = 0, ref;
-    rk_start_walk(stack, &depth);
-    rk_waiting *top = stack + depth;
+    uint32_t visits = 0, ref;
     walk_kind above = kind;
     above.in_tlas = true;
     while (limit >= 0 && (ref = next_leaf(&probe, &top, limit, above, &visits))) {
@@ -75,23 +71,23 @@ RK_INLINE float search_instances(const rk_accel *tlas, const rk_ray *ray, uint32
         rk_place place = place_of_record(tlas, record);
         rk_ray inside = rk_ray_into_instance(record, ray);
         if (place.blas->kind == RK_KIND_TRIANGLES)
-            limit = search_triangles(tlas, place.blas, place.instance, &inside, limit, kind, best);
+            limit = search_triangles(tlas, place.blas, place.instance, &inside, start_walk(top), limit, kind, best);
     }
     return limit;
 }
 
 /* Each kind of search is a function of its own, which keeps its registers to itself. */
 #define DEFINE_SEARCHES(name, ...) \
-    static __attribute__((noinline)) float name##_flat(const rk_accel *blas, const rk_ray *ray, float limit, \
+    static __attribute__((noinline)) float name##_triangles(const rk_accel *root, const rk_accel *blas, uint32_t instance, const rk_ray *ray, rk_waiting *top, float limit, \
                                                        rk_raw_hit *best) \
     { \
-        return search_triangles(blas, blas, 0, ray, limit, (walk_kind){.ordinary = true, __VA_ARGS__}, \
+        return search_triangles(root, blas, instance, ray, top, limit, (walk_kind){.ordinary = true, __VA_ARGS__}, \
                                 best); \
     } \
-    static __attribute__((noinline)) float name##_instanced(const rk_accel *tlas, const rk_ray *ray, \
-                                                            uint32_t mask, float limit, rk_raw_hit *best) \
+    static __attribute__((noinline)) float name##_instances(const rk_accel *tlas, const rk_ray *ray, \
+                                                            uint32_t mask, rk_waiting *top, float limit, rk_raw_hit *best) \
     { \
-        return search_instances(tlas, ray, mask, limit, (walk_kind){.ordinary = true, __VA_ARGS__}, best); \
+        return search_instances(tlas, ray, mask, top, limit, (walk_kind){.ordinary = true, __VA_ARGS__}, best); \
     }
 DEFINE_SEARCHES(nearest, .unordered = false)
 DEFINE_SEARCHES(nearest_again, .predictable = true)
@@ -117,12 +113,13 @@ RK_INLINE float search_plainly(const rk_accel *root, const rk_accel *flat, const
         return NOT_PLAIN;
     bool again = follows_last_ray(root, ray);
     float limit = rk_first_limit(ray->tmax);
+    rk_waiting stack[PLAIN_STACK], *top = start_walk(stack);
     if (!best)
-        return flat ? (again ? any_again_flat : any_flat)(flat, ray, limit, NULL)
-                    : (again ? any_again_instanced : any_instanced)(root, ray, mask, limit, NULL);
+        return flat ? (again ? any_again_triangles : any_triangles)(flat, flat, 0, ray, top, limit, NULL)
+                    : (again ? any_again_instances : any_instances)(root, ray, mask, top, limit, NULL);
     *best = rk_no_hit(INFINITY);
-    return flat ? (again ? nearest_again_flat : nearest_flat)(flat, ray, limit, best)
-                : (again ? nearest_again_instanced : nearest_instanced)(root, ray, mask, limit, best);
+    return flat ? (again ? nearest_again_triangles : nearest_triangles)(flat, flat, 0, ray, top, limit, best)
+                : (again ? nearest_again_instances : nearest_instances)(root, ray, mask, top, limit, best);
 }
 
 RK_INLINE const rk_accel *flat_blas(const rk_accel *root)

@@ -96,23 +96,47 @@ RK_INLINE void proceed_in_tlas(rk_query_state *query, walk_kind kind)
     query->finished = true;
 }
 
-static bool proceed(rk_query_state *query)
+static __attribute__((noinline)) bool proceed_far_in_blas(rk_query_state *query)
+{
+    return proceed_in_blas(query, (walk_kind){.ordinary = false});
+}
+
+RK_INLINE bool proceed_as(rk_query_state *query, bool predictable)
 {
     query->candidate_type = RK_NO_CANDIDATE;
     while (!query->finished) {
         const rk_ray *inside = &query->object_ray;
+        walk_kind kind = {.ordinary = true, .predictable = predictable};
         if (query->blas_top) {
             if (rk_ray_is_ordinary(inside->origin, inside->direction, query->place.blas->reach)
-                    ? proceed_in_blas(query, (walk_kind){.ordinary = true})
-                    : proceed_in_blas(query, (walk_kind){.ordinary = false}))
+                    ? proceed_in_blas(query, kind)
+                    : proceed_far_in_blas(query))
                 return true;
         } else if (!query->tlas_top) {
             query->finished = true;
         } else if (rk_ray_is_ordinary(query->ray.origin, query->ray.direction, query->root->reach)) {
-            proceed_in_tlas(query, (walk_kind){.ordinary = true, .in_tlas = true});
+            kind.in_tlas = true;
+            proceed_in_tlas(query, kind);
         } else {
             proceed_in_tlas(query, (walk_kind){.ordinary = false, .in_tlas = true});
         }
     }
     return false;
+}
+
+static bool proceed_anew(rk_query_state *query)
+{
+    return proceed_as(query, false);
+}
+
+static bool proceed_again(rk_query_state *query)
+{
+    return proceed_as(query, true);
+}
+
+/* A query's first step, which chooses how it takes the rest. */
+static bool proceed(rk_query_state *query)
+{
+    query->proceed = query->root && follows_last_ray(query->root, &query->ray) ? proceed_again : proceed_anew;
+    return query->proceed(query);
 }

@@ -65,8 +65,7 @@ static void trace_many(span_workspace *work, const span *s, uint32_t count)
     uint32_t listed = trace_packets(&work->packet, s, order, offered);
     memmove(order + listed, order + offered, (count - offered) * sizeof *order);
     listed += count - offered;
-    /* A stream takes as many steps as its longest ray, and more with instances to enter. */
-    if (listed <= (s->tlas ? 3 * RK_SHORT_SPAN : RK_SHORT_SPAN)) {
+    if (listed <= RK_SHORT_SPAN) {
         for (uint32_t i = 0; i < listed; i++)
             trace_single(s, order[i]);
         return;
@@ -99,8 +98,8 @@ RK_INLINE span open_span(const rk_batch *batch, size_t first, rk_trace_faults *f
                          << RK_KIND_BOXES;
     if (s.flat.blas && !blas_matters(&s, s.flat.blas))
         s.flat.blas = NULL;
-    s.finishes_every_hit = batch->raw || s.query == RK_QUERY_ALL || rk_wants_geometry(&options->outputs) ||
-                           options->outputs.instance_ids;
+    s.finishes_every_hit =
+        batch->raw || rk_wants_geometry(&options->outputs) || options->outputs.instance_ids;
     return s;
 }
 
@@ -118,35 +117,41 @@ static void localize_rays(const span *s, rk_ray *rays, uint32_t count)
     }
 }
 
-static void finish_hits(const span *s, uint32_t count)
+static void sort_hits(const span *s, uint32_t count)
 {
     uint32_t room = s->batch->hits_per_ray;
     for (uint32_t ray = 0; ray < count; ray++) {
         rk_raw_hit *hits = s->hits + (size_t)ray * room;
-        if (s->query == RK_QUERY_ALL) {
-            bool bad = s->totals[ray] == RK_NONE;
-            rk_sort_hits(s->root, hits, room, bad ? 0 : s->totals[ray]);
-            hits[0].t = bad ? NAN : hits[0].t;
-        }
-        for (uint32_t i = 0; i < room; i++)
-            rk_finish_hit(s->batch, s->root, &s->rays[ray], (s->first + ray) * room + i, hits[i]);
+        bool bad = s->totals[ray] == RK_NONE;
+        rk_sort_hits(s->root, hits, room, bad ? 0 : s->totals[ray]);
+        hits[0].t = bad ? NAN : hits[0].t;
     }
+}
+
+static void finish_hits(const span *s, uint32_t count)
+{
+    const rk_batch batch = *s->batch; /* a copy, which no result can overwrite, stays in registers */
+    rk_last_primitive last = {.place.instance = RK_NONE};
+    size_t at = s->first * batch.hits_per_ray;
+    for (uint32_t ray = 0; ray < count; ray++)
+        for (uint32_t i = 0; i < batch.hits_per_ray; i++, at++)
+            rk_finish_hit(&batch, s->root, &s->rays[ray], at, batch.hits[at], &last);
 }
 
 /* For the hits whose geometry is neither 0 nor, as in a miss, RK_NONE. They are listed first to spare a
  * branch. */
-static void resolve_geometries(const span *s, uint32_t count)
+static void resolve_geometries(const span *s, size_t count)
 {
     enum { AT_ONCE = 256 };
-    for (uint32_t first = 0; first < count; first += AT_ONCE) {
-        uint16_t raw[AT_ONCE];
+    for (rk_hit *hits = s->hits; hits < s->hits + count; hits += RK_MIN(AT_ONCE, s->hits + count - hits)) {
+        uint8_t raw[AT_ONCE];
         uint32_t listed = 0;
-        for (uint32_t ray = first; ray < RK_MIN(first + AT_ONCE, count); ray++) {
-            raw[listed] = (uint16_t)ray;
-            listed += s->hits[ray].geometry + 1 > 1;
+        for (uint32_t i = 0; i < RK_MIN(AT_ONCE, s->hits + count - hits); i++) {
+            raw[listed] = (uint8_t)i;
+            listed += hits[i].geometry + 1 > 1;
         }
         for (uint32_t i = 0; i < listed; i++) {
-            rk_hit *hit = &s->hits[raw[i]];
+            rk_hit *hit = &hits[raw[i]];
             *hit = rk_resolve_hit(rk_place_of(s->root, hit->instance).blas, *hit);
         }
     }
@@ -178,8 +183,10 @@ static void trace_span(const rk_batch *batch, size_t first, uint32_t count, void
     }
     if (batch->raw)
         return;
+    if (s.hits && s.query == RK_QUERY_ALL)
+        sort_hits(&s, count);
     if (s.hits && s.finishes_every_hit)
         finish_hits(&s, count);
     else if (s.hits && (s.tlas || (s.flat.blas && s.flat.blas->table_count > 1)))
-        resolve_geometries(&s, count);
+        resolve_geometries(&s, (size_t)count * batch->hits_per_ray);
 }

@@ -10,9 +10,8 @@ RK_INLINE float search_blas_as(const span *s, uint32_t ray, const rk_place *plac
     rk_waiting stack[RK_STACK_ENTRIES(RK_MAX_BLAS_DEPTH)];
     ray_memory memory;
     forget(&memory, 1);
-    uint32_t depth, visits = 0, ref;
-    rk_start_walk(stack, &depth);
-    rk_waiting *top = stack + depth;
+    uint32_t visits = 0, ref;
+    rk_waiting *top = start_walk(stack);
     while (limit >= 0 && (ref = next_leaf(&probe, &top, limit, kind, &visits))) {
         if (RK_RARELY(place->blas->kind == RK_KIND_BOXES)) {
             limit = offer_leaf_boxes(s, ray, place, ref, limit);
@@ -58,9 +57,8 @@ RK_INLINE void search_tlas_as(const span *s, uint32_t ray, float limit, walk_kin
     box_probe probe;
     aim_probe(&probe, s->tlas, &s->rays[ray]);
     rk_waiting stack[RK_STACK_ENTRIES(RK_MAX_TLAS_DEPTH)];
-    uint32_t depth, ref, mask = rk_batch_mask(s->batch, s->first + ray);
-    rk_start_walk(stack, &depth);
-    rk_waiting *top = stack + depth;
+    uint32_t ref, mask = rk_batch_mask(s->batch, s->first + ray);
+    rk_waiting *top = start_walk(stack);
     while (limit >= 0 && (ref = next_leaf(&probe, &top, limit, kind, cost))) {
         const rk_instance_record *record = rk_instance_at(s->tlas, ref);
         if (record->visible & mask)
@@ -93,17 +91,25 @@ static uint32_t trace_any_ray(const span *s, uint32_t ray)
     return cost;
 }
 
-static void trace_single(const span *s, uint32_t ray)
+RK_INLINE rk_raw_hit *best_hit_of(const span *s, uint32_t ray)
 {
-    rk_raw_hit *best = s->query == RK_QUERY_CLOSEST ? &s->hits[ray] : NULL;
-    float limit = s->has_rules || !(s->tlas || s->flat.blas)
-                      ? NOT_PLAIN
-                      : search_plainly(s->root, s->flat.blas, &s->rays[ray],
-                                       rk_batch_mask(s->batch, s->first + ray), best);
+    return s->query == RK_QUERY_CLOSEST ? &s->hits[ray] : NULL;
+}
+
+/* Takes the last limit of a plain search. */
+RK_INLINE void end_plain_search(const span *s, uint32_t ray, float limit)
+{
     if (limit == NOT_PLAIN)
         trace_any_ray(s, ray);
-    else if (!best)
+    else if (s->query == RK_QUERY_OCCLUDED)
         s->occluded[ray] = limit < 0;
-    else if (s->flat.blas && best->instance != RK_NONE)
-        best->geometry = kept_ref(s, s->flat.blas, best->geometry);
+    else if (s->flat.blas && s->hits[ray].instance != RK_NONE)
+        s->hits[ray].geometry = kept_ref(s, s->flat.blas, s->hits[ray].geometry);
+}
+
+static void trace_single(const span *s, uint32_t ray)
+{
+    bool plain = !s->has_rules && (s->tlas || s->flat.blas);
+    uint32_t mask = rk_batch_mask(s->batch, s->first + ray);
+    end_plain_search(s, ray, plain ? search_plainly(s->root, s->flat.blas, &s->rays[ray], mask, best_hit_of(s, ray)) : NOT_PLAIN);
 }

@@ -2,321 +2,35 @@
  * waits in the queue for whatever is on top of its stack, and queues are served a vector of rays at a time
  * with hardly a branch that depends on the data. What a ray needs next is prefetched as it is queued. */
 
-/* An rk_box_grid in each lane. */
-typedef struct {
-    vf words[16];
-} grid_lanes;
-
-RK_INLINE void load_grids(grid_lanes *grids, const void *const nodes[LANES])
+/* Takes a ray with no rules out of the stream, and to its end. */
+RK_INLINE void finish_alone(stream *st, const span *s, ticket t, stream_kind kind)
 {
-    load_fields(grids->words, nodes, 0);
-    load_fields(grids->words + 8, nodes, 32);
-}
-
-/* The distance to plane q is (q + BYTE_BIAS) * step + start. */
-typedef struct {
-    vf step, start;
-    vi planes[2];
-} slab_side;
-
-/* A ray and a node in each lane; `ray` has the fields of a box_ray. Gives a key for each slot: 0 if the ray
- * misses it, or else an order of visits, lowest first, with the slot's lane in the low 4 bits. Distances are
- * compared as integers, which is right whenever the greater is not negative. Returns how many are hit. */
-RK_INLINE vi test_nodes(const vf ray[8], const grid_lanes *grids, float skew, bool in_tlas, stream_kind kind,
-                        vi keys[8])
-{
-    const vf *words = grids->words;
-    vf cell[3], offset[3], farthest[3];
-    RK_UNROLLED_FOR (int a = 0; a < 3; a++) {
-        cell[a] = cell_sizes((vi)words[3], a);
-        offset[a] = words[a] - ray[a];
-        farthest[a] = vf_madd(cell[a], vf_all(256), vf_abs(offset[a]));
+    const blas_ray *below = blas_ray_of(st, t);
+    const tlas_ray *above = tlas_ray_of(st, t);
+    uint32_t index = kind.instanced ? above->index : below->index, at = stack_bottom(t);
+    float limit = kind.instanced ? above->box.limit : below->box.limit;
+    rk_waiting stack[PLAIN_STACK], *top = stack;
+    *top++ = (rk_waiting){0, 0};
+    for (at++; kind.instanced && at <= t.top && (st->refs[at] & MARK_BITS) == TLAS_MARK; at++) {
+        uint32_t ref = st->refs[at] - TLAS_MARK;
+        *top++ = (rk_waiting){ref + (ref < RK_ROOT_REF || ref >= s->tlas->leaves_at / 8),
+                              kind.unordered ? 0 : st->entries[at] & ~15};
     }
-    vf pad = largest_magnitude(farthest) * skew;
-    slab_side near[3], far[3];
-    RK_UNROLLED_FOR (int a = 0; a < 3; a++) {
-        vf slope = ray[4 + a], step = cell[a] * slope, start = offset[a] * slope;
-        if (BYTE_BIAS != 0)
-            start = vf_madd(step, vf_all(-BYTE_BIAS), start);
-        near[a].step = step;
-        far[a].step = step * RK_STRETCH;
-        near[a].start = in_tlas ? vf_madd(vf_abs(slope), -pad, start) : start;
-        far[a].start = in_tlas ? vf_madd(vf_abs(slope), pad, start * RK_STRETCH) : start * RK_STRETCH;
-        RK_UNROLLED_FOR (int half = 0; half < 2; half++) {
-            vi low = (vi)words[4 + 4 * a + half], high = (vi)words[6 + 4 * a + half];
-            near[a].planes[half] = vi_select(vf_sign(slope), high, low);
-            far[a].planes[half] = vi_select(vf_sign(slope), low, high);
-        }
+    rk_waiting *tlas_top = top;
+    const rk_ray *ray = &s->rays[index];
+    rk_raw_hit *best = kind.unordered ? NULL : &s->hits[index];
+    if (at <= t.top) {
+        for (*top++ = (rk_waiting){0, 0}; at <= t.top; at++)
+            *top++ = (rk_waiting){st->refs[at], kind.unordered ? 0 : st->entries[at] & ~15};
+        rk_ray inside =
+            kind.instanced ? rk_ray_into_instance(rk_instance_records(s->tlas) + below->instance, ray) : *ray;
+        limit = (kind.unordered ? any_triangles : nearest_triangles)(
+            s->root, blas_of(s, below, kind), below->instance, &inside, top, limit, best);
     }
-    /* An endless ray is most likely stopped by something that encloses it, so it goes farthest first. */
-    vm endless = vf_at_most(vf_all(FLT_MAX), ray[7]);
-    vi limit = (vi)(ray[7] * RK_STRETCH), count = vi_all(0);
-    RK_UNROLLED_FOR (int slot = 0; slot < RK_NODE_SLOTS; slot++) {
-        vi entry = (vi)ray[3], exit = limit;
-        RK_UNROLLED_FOR (int a = 0; a < 3; a++) {
-            vf in = vf_madd(biased_byte(near[a].planes[slot / 4], slot % 4), near[a].step, near[a].start);
-            vf out = vf_madd(biased_byte(far[a].planes[slot / 4], slot % 4), far[a].step, far[a].start);
-            entry = vi_max(entry, (vi)in);
-            exit = vi_min(exit, (vi)out);
-        }
-        vm hit = vi_at_most(entry, exit);
-        vi order = kind.unordered ? vi_select(endless, exit ^ INT32_MAX, entry) : entry;
-        keys[slot] = vi_select(hit, (order & ~15) | ((LANE_NUMBERS & 8) + slot), vi_all(0));
-        count = vi_select(hit, count + 1, count);
-    }
-    return count;
-}
-
-/* Greatest first, in each lane. */
-RK_INLINE void sort_keys(vi keys[8])
-{
-    static const uint8_t network[19][2] = {{0, 1}, {2, 3}, {0, 2}, {1, 3}, {1, 2}, {4, 5}, {6, 7},
-                                           {4, 6}, {5, 7}, {5, 6}, {0, 4}, {1, 5}, {2, 6}, {3, 7},
-                                           {2, 4}, {3, 5}, {1, 2}, {3, 4}, {5, 6}};
-    RK_UNROLLED_FOR (int i = 0; i < 19; i++) {
-        vi a = keys[network[i][0]], b = keys[network[i][1]];
-        keys[network[i][0]] = vi_max(a, b);
-        keys[network[i][1]] = vi_min(a, b);
-    }
-}
-
-/* Replaces each stack's top with the children of its node that the ray enters, the first to visit on top.
- * This and every step below returns the rays' new tickets. */
-RK_INLINE vi push_children(stream *st, const span *s, const ticket t[LANES], const void *const nodes[LANES],
-                           const vf ray[8], const grid_lanes *grids, bool in_tlas, stream_kind kind)
-{
-    vi keys[8];
-    vi count = test_nodes(ray, grids, in_tlas ? s->tlas->skew : 0, in_tlas, kind, keys);
-    sort_keys(keys);
-    t = opaque(t);
-    vf rows[8];
-    RK_UNROLLED_FOR (int i = 0; i < 8; i++)
-        rows[i] = (vf)keys[i];
-    transpose_rows(rows);
-    RK_UNROLLED_FOR (int i = 0; i < 8; i++) {
-        int j = (i + 8) % LANES;
-        size_t first = t[i].top, second = t[j].top;
-        vf children = load_rows(((const rk_node *)nodes[i])->child, ((const rk_node *)nodes[j])->child);
-        vu refs = (vu)shuffle_rows(children, (vi)rows[i]);
-        store_rows(st->refs + first, st->refs + second,
-                   (vf)(in_tlas ? (refs & ~(uint32_t)RK_REF_LEAF) | TLAS_MARK : refs));
-        if (!kind.unordered)
-            store_rows(st->entries + first, st->entries + second, rows[i]);
-    }
-    return vi_load(t) + (count - 1);
-}
-
-RK_INLINE vi visit_nodes(stream *st, const span *s, const ticket t[LANES], bool in_tlas, stream_kind kind)
-{
-    const void *nodes[LANES], *rays[LANES];
-    RK_UNROLLED_FOR (int i = 0; i < LANES; i++) {
-        uint32_t ref = st->refs[t[i].top];
-        const blas_ray *ray = blas_ray_of(st, t[i]);
-        nodes[i] = in_tlas ? tlas_record(s->tlas, ref) : rk_node_at(blas_of(s, ray, kind), ref);
-        rays[i] = in_tlas ? &tlas_ray_of(st, t[i])->box : &ray->box;
-    }
-    vf ray[8];
-    grid_lanes grids;
-    load_fields(ray, rays, 0);
-    load_grids(&grids, nodes);
-    return push_children(st, s, t, nodes, ray, &grids, in_tlas, kind);
-}
-
-/* Lanes outside `going` will enter no box. */
-RK_INLINE void make_box_rays(vf fields[8], const ray_lanes *rays, uint32_t going)
-{
-    RK_UNROLLED_FOR (int a = 0; a < 3; a++) {
-        fields[a] = rays->origin[a];
-        fields[4 + a] = reciprocal(rays->direction[a]);
-    }
-    fields[3] = rays->tmin;
-    fields[7] = vf_select(vm_from_bits(going), rays->limit, vf_all(SEARCH_ENDED));
-}
-
-/* All but `blas`. */
-RK_INLINE void store_blas_rays(stream *st, const ticket t[LANES], const ray_lanes *rays, const vf box[8],
-                               vi index, vi instance)
-{
-    void *slots[LANES];
-    RK_UNROLLED_FOR (int i = 0; i < LANES; i++)
-        slots[i] = blas_ray_of(st, t[i]);
-    shear_lanes shear = make_shears(rays);
-    vf rest[8] = {shear.x, shear.y, shear.z, (vf)shear.axes, (vf)index, (vf)instance, (vf)index, (vf)index};
-    store_fields(slots, 0, box);
-    store_fields(slots, sizeof(box_ray), rest);
-}
-
-RK_INLINE void store_tlas_rays(stream *st, const span *s, const ticket t[LANES], const ray_lanes *rays,
-                               const vf box[8], vi index)
-{
-    void *slots[LANES];
-    uint32_t masks[LANES];
-    RK_UNROLLED_FOR (int i = 0; i < LANES; i++) {
-        slots[i] = tlas_ray_of(st, t[i]);
-        masks[i] = rk_batch_mask(s->batch, s->first + WORD_LANE(index, i));
-    }
-    vf rest[8] = {rays->direction[0], rays->direction[1], rays->direction[2], (vf)vi_load(masks),
-                  (vf)index,          (vf)index,          (vf)index,          (vf)index};
-    store_fields(slots, 0, box);
-    store_fields(slots, sizeof(box_ray), rest);
-}
-
-/* Starts the `live` rays of `order` in idle slots, and takes them through the root. */
-RK_INLINE vi start_rays(stream *st, const span *s, const ticket idle[LANES], const uint16_t order[LANES],
-                        uint32_t live, stream_kind kind)
-{
-    const rk_accel *root = kind.instanced ? s->tlas : s->flat.blas;
-    const void *given[LANES], *nodes[LANES];
-    vi index;
-    RK_UNROLLED_FOR (int i = 0; i < LANES; i++) {
-        index[i] = order[i];
-        given[i] = s->rays + order[i];
-        nodes[i] = rk_nodes(root);
-        __builtin_prefetch(s->rays + order[i + 2 * LANES]);
-    }
-    ray_lanes rays;
-    vm valid = load_rays(&rays, given);
-    uint32_t going = live & vm_bits(valid & ordinary_lanes(&rays, vf_all(root->reach)));
-    for (uint32_t lanes = going; lanes; lanes &= lanes - 1)
-        start_ray(s, order[lowest_bit(lanes)]);
-    for (uint32_t lanes = live & ~going; RK_RARELY(lanes); lanes &= lanes - 1)
-        trace_single(s, order[lowest_bit(lanes)]);
-
-    ticket t[LANES];
-    vi_store(t, vi_load(idle) + 1);
-    vf box[8];
-    make_box_rays(box, &rays, going);
-    if (kind.instanced)
-        store_tlas_rays(st, s, t, &rays, box, index);
-    else
-        store_blas_rays(st, t, &rays, box, index, vi_all(0));
-    grid_lanes grids;
-    RK_UNROLLED_FOR (int i = 0; i < 16; i++)
-        grids.words[i] = (vf)vi_all(((const int32_t *)rk_nodes(root))[i]);
-    return push_children(st, s, t, nodes, box, &grids, kind.instanced, kind);
-}
-
-/* Searches an instance on the spot, for a ray that is not ordinary in it. Returns the new top. */
-static uint16_t search_aside(stream *st, const span *s, ticket t, const rk_instance_record *record,
-                             stream_kind kind)
-{
-    const tlas_ray *ray = tlas_ray_of(st, t);
-    uint32_t cost = 0;
-    return lower_limit(st, t, search_instance(s, ray->index, record, ray->box.limit, &cost), kind);
-}
-
-/* Moves each ray into the instance on top of its stack, and through the root there. */
-RK_INLINE vi enter_instances(stream *st, const span *s, const ticket t[LANES], uint32_t live,
-                             stream_kind kind)
-{
-    const rk_accel *tlas = s->tlas, *blas[LANES];
-    const void *records[LANES], *outside[LANES], *nodes[LANES];
-    RK_UNROLLED_FOR (int i = 0; i < LANES; i++) {
-        records[i] = tlas_record(tlas, st->refs[t[i].top]);
-        outside[i] = tlas_ray_of(st, t[i]);
-    }
-    vf record[16], box[8], rest[8];
-    load_fields(record, records, 0);
-    load_fields(record + 8, records, 32);
-    load_fields(box, outside, 0);
-    load_fields(rest, outside, sizeof(box_ray));
-    lane_loads reaches = {0}, kinds = {0}, refs = {0};
-    RK_UNROLLED_FOR (int i = 0; i < LANES; i++) {
-        const rk_instance_record *instance = records[i];
-        blas[i] = RK_RARELY(!instance->visible) ? tlas : rk_blas_of_entry(tlas, instance->entry);
-        nodes[i] = rk_nodes(blas[i]);
-        load_lane(&reaches, i, (const uint32_t *)&blas[i]->reach);
-        load_lane(&kinds, i, (const uint32_t *)&blas[i]->version);
-        load_lane(&refs, i, st->refs + t[i].top);
-    }
-    vf reach = (vf)loaded_lanes(&reaches);
-    vi instance = (loaded_lanes(&refs) - (int32_t)(tlas->leaves_at / 8)) >> 3;
-    vi wanted = vi_all((int32_t)s->wanted_kinds) >> (loaded_lanes(&kinds) >> 16 & 3) & 1;
-    uint32_t going = ALL_LANES ^ vm_bits(vi_equal((vi)record[15] & (vi)rest[3] & -wanted, vi_all(0)));
-    ray_lanes world = {{box[0], box[1], box[2]}, box[3], {rest[0], rest[1], rest[2]}, box[7]};
-    ray_lanes rays = rays_into_instances(&world, record);
-    uint32_t aside = going & ~vm_bits(ordinary_lanes(&rays, reach));
-
-    make_box_rays(box, &rays, going & ~aside);
-    store_blas_rays(st, t, &rays, box, (vi)rest[4], instance);
-    RK_UNROLLED_FOR (int i = 0; i < LANES; i++)
-        blas_ray_of(st, t[i])->blas = blas[i];
-    grid_lanes grids;
-    load_grids(&grids, nodes);
-    vi next = push_children(st, s, t, nodes, box, &grids, false, kind);
-    for (aside &= live; RK_RARELY(aside); aside &= aside - 1) {
-        uint32_t i = lowest_bit(aside);
-        ((ticket *)&next)[i].top = search_aside(st, s, t[i], records[i], kind);
-    }
-    return next;
-}
-
-/* The slow way to offer a leaf. Returns the new limit. */
-static float offer_stream_leaf(stream *st, const span *s, const blas_ray *ray, uint32_t leaf_ref,
-                               const rk_leaf_hits *hits, uint32_t found)
-{
-    rk_place place = s->tlas ? rk_place_of(s->tlas, ray->instance) : s->flat;
-    if (place.blas->kind == RK_KIND_BOXES)
-        return offer_leaf_boxes(s, ray->index, &place, leaf_ref, ray->box.limit);
-    rk_shear shear = {.x = ray->shear_x, .y = ray->shear_y, .z = ray->direction_z};
-    for (int k = 0; k < 3; k++) {
-        shear.axis[k] = ray->axis[k];
-        shear.origin[k] = ray->box.origin[ray->axis[k]];
-    }
-    return offer_leaf(s, ray->index, &st->memories[ray - st->blas_rays], &place, leaf_ref, hits, found,
-                      &shear, ray->box.limit);
-}
-
-/* Each ray against its leaf, with a triangle in each lane. The work is cut into loops with short chains of
- * dependence: as one loop it overflows the processor's schedulers. */
-RK_INLINE void visit_leaves(stream *st, const span *s, const ticket t[LANES], uint32_t live, stream_kind kind,
-                            ticket next[LANES])
-{
-    const rk_leaf *leaves[LANES];
-    const blas_ray *rays[LANES];
-    leaf_vertices vertices[LANES];
-    _Alignas(64) rk_leaf_hits hits[LANES];
-    edge_lanes edges[LANES][PARTS];
-    uint32_t found[LANES] = {0}, count = count_bits(live), met = 0, busy = 0;
-    RK_ROLLED_FOR (uint32_t i = 0; i < count; i++) {
-        rays[i] = blas_ray_of(st, t[i]);
-        leaves[i] = rk_leaf_at(blas_of(s, rays[i], kind), st->refs[t[i].top]);
-    }
-    RK_ROLLED_FOR (uint32_t i = 0; i < count; i++)
-        RK_UNROLLED_FOR (uint32_t a = 0; a < 3; a++)
-            load_relative_row(vertices[i].row[a], leaves[i], a, rays[i]->box.origin[a]);
-    RK_ROLLED_FOR (uint32_t i = 0; i < count; i++) {
-        const blas_ray *ray = rays[i];
-        vf(*row)[PARTS] = vertices[i].row;
-        bool any = test_leaf_edges(leaves[i], row[ray->axis[0]], row[ray->axis[1]], row[ray->axis[2]],
-                                   ray->shear_x, ray->shear_y, edges[i]);
-        met |= (uint32_t)any << i;
-    }
-    for (; met; met &= met - 1) {
-        uint32_t i = lowest_bit(met);
-        const blas_ray *ray = rays[i];
-        found[i] = test_leaf_depths(leaves[i], edges[i], vertices[i].row[ray->axis[2]], ray->direction_z,
-                                    ray->box.tmin, ray->box.limit, &hits[i]);
-        busy |= (uint32_t)(found[i] != 0) << i;
-    }
-    if (RK_RARELY(s->batch->options.intersect))
-        for (uint32_t i = 0; i < count; i++)
-            busy |= (uint32_t)(blas_of(s, rays[i], kind)->kind == RK_KIND_BOXES) << i;
-
-    vi_store(next, vi_load(t) - 1);
-    for (; busy; busy &= busy - 1) {
-        uint32_t i = lowest_bit(busy), ref = st->refs[t[i].top], triangle;
-        const blas_ray *ray = rays[i];
-        float limit = SEARCH_ENDED;
-        if (kind.unordered && !s->has_rules && found[i] != triangles_at(&hits[i], RK_T_UNSURE))
-            s->occluded[ray->index] = 1;
-        else if (!kind.unordered && !s->has_rules && has_clear_winner(&hits[i], ray->box.limit, &triangle))
-            limit = keep_winner(&s->hits[ray->index], leaves[i], &hits[i], triangle,
-                                kept_ref(s, blas_of(s, ray, kind), ref), ray->instance);
-        else
-            limit = offer_stream_leaf(st, s, ray, ref, &hits[i], found[i]);
-        next[i].top = lower_limit(st, t[i], limit, kind);
-    }
+    if (kind.instanced && limit >= 0)
+        limit = (kind.unordered ? any_instances : nearest_instances)(s->tlas, ray, above->mask, tlas_top,
+                                                                     limit, best);
+    end_plain_search(s, index, limit);
 }
 
 RK_INLINE int longest_queue(const stream *st, stream_kind kind)
@@ -331,17 +45,34 @@ RK_INLINE int longest_queue(const stream *st, stream_kind kind)
     return longest;
 }
 
+/* A step costs the same however few rays it has. So once only FEW_RAYS are left, none sits a step out, and
+ * the LAST_RAYS go on alone. With instances there are twice as many queues to fill. */
+enum { FEW_RAYS = 16, LAST_RAYS = 4 };
+
 /* `order` lists the rays, and repeats the last for STREAM_LOOKAHEAD more entries. */
 enum { STREAM_LOOKAHEAD = 3 * LANES };
 RK_INLINE void trace_stream_as(stream *st, const span *s, const uint16_t *order, uint32_t count,
                                stream_kind kind)
 {
-    open_stream(st, kind.instanced ? MAX_SLOTS : FLAT_SLOTS);
+    uint32_t slots = RK_MIN(kind.instanced ? MAX_SLOTS : FLAT_SLOTS, rk_align_up(count, LANES));
+    open_stream(st, slots);
     _Alignas(64) ticket moved[2][LANES] = {0};
     uint32_t started = 0, were_live = 0;
     for (int turn = 0;; turn ^= 1) {
         ticket *next = moved[turn];
         uint32_t live = 0;
+        uint32_t flying = slots - queue_size(&st->queues[QUEUE_IDLE]);
+        if (started >= count && flying <= (kind.instanced ? 2 * FEW_RAYS : FEW_RAYS)) {
+            route(st, s, moved[turn ^ 1], were_live, kind);
+            were_live = 0;
+            if (!s->has_rules &&
+                slots - queue_size(&st->queues[QUEUE_IDLE]) <= (kind.instanced ? 2 * LAST_RAYS : LAST_RAYS)) {
+                for (ticket_queue *q = st->queues; q < st->queues + QUEUE_IDLE; q++)
+                    for (uint32_t i = q->head; i < q->tail; i++)
+                        finish_alone(st, s, q->at[i], kind);
+                return;
+            }
+        }
         int longest = longest_queue(st, kind);
         ticket_queue *queue = &st->queues[longest];
         if (queue_size(&st->queues[QUEUE_IDLE]) >= LANES && started < count) {
@@ -364,7 +95,8 @@ RK_INLINE void trace_stream_as(stream *st, const span *s, const uint16_t *order,
                 vi_store(next, enter_instances(st, s, opaque(waiting), live, kind));
         }
         /* One step late, so that the stack stores of that step have landed. */
-        route(st, s, moved[turn ^ 1], were_live, kind);
+        if (were_live)
+            route(st, s, moved[turn ^ 1], were_live, kind);
         were_live = live;
     }
 }

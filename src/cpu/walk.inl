@@ -61,6 +61,14 @@ RK_INLINE uint32_t test_boxes(const box_probe *probe, const rk_box_grid *grid, f
     return slots_entered(bounds);
 }
 
+/* Returns the top of the stack. */
+RK_INLINE rk_waiting *start_walk(rk_waiting *stack)
+{
+    uint32_t depth;
+    rk_start_walk(stack, &depth);
+    return stack + depth;
+}
+
 /* clang-format off */
 #define ONE_CASE(n) case n: slots = n; __asm__ volatile("" : "+r"(slots)); break;
 #define CASES_4(n) ONE_CASE(n) ONE_CASE((n) + 1) ONE_CASE((n) + 2) ONE_CASE((n) + 3)
@@ -120,10 +128,10 @@ RK_INLINE uint32_t descend(const rk_accel *accel, const rk_node *node, const int
 }
 
 /* An endless ray is most likely stopped by something that encloses it, so if any hit will do it goes to the
- * farthest exit first. A leaf may end the search at once, so its exit counts four times over. */
+ * farthest exit first. A leaf may end the search at once, so its exit counts double. */
 RK_INLINE vi key_of_exit(vi exit, vi ref)
 {
-    return (vi)((vu)((exit | INT32_MIN) ^ -1) - (((vu)ref & RK_REF_LEAF) << 24));
+    return (~exit >> 1 & 0x3FFFFFFF) + (~ref & RK_REF_LEAF) * 0x400000;
 }
 
 /* The next leaf or instance that the ray may meet within `limit`, or 0. Adds its visits to *cost. */

@@ -54,7 +54,7 @@ RK_SHARED rk_ray rk_localize_ray(const rk_batch *batch, const rk_accel *root, si
     double origin[3];
     if (batch->float64) {
         const rk_ray64 *given = (const rk_ray64 *)batch->rays + index;
-        for (int a = 0; a < 3; a++) {
+        RK_UNROLLED_FOR (int a = 0; a < 3; a++) {
             origin[a] = given->origin[a];
             ray.direction[a] = (float)given->direction[a];
         }
@@ -63,18 +63,18 @@ RK_SHARED rk_ray rk_localize_ray(const rk_batch *batch, const rk_accel *root, si
         ray.tmax = (float)given->tmax;
     } else {
         ray = ((const rk_ray *)batch->rays)[index];
-        for (int a = 0; a < 3; a++)
+        RK_UNROLLED_FOR (int a = 0; a < 3; a++)
             origin[a] = ray.origin[a];
     }
     if (pose) {
         float start[3] = {(float)origin[0], (float)origin[1], (float)origin[2]};
         float direction[3] = {ray.direction[0], ray.direction[1], ray.direction[2]};
-        for (int a = 0; a < 3; a++) {
+        RK_UNROLLED_FOR (int a = 0; a < 3; a++) {
             origin[a] = (double)rk_dot(pose->transform[a], start) + pose->transform[a][3];
             ray.direction[a] = rk_dot(pose->transform[a], direction);
         }
     }
-    for (int a = 0; a < 3; a++)
+    RK_UNROLLED_FOR (int a = 0; a < 3; a++)
         ray.origin[a] = (float)(root ? origin[a] - root->origin[a] : origin[a]);
     return ray;
 }

@@ -103,8 +103,8 @@ RK_SHARED uint32_t rk_instance_flags(const rk_instance_record *record)
 /* The transform that instance `index` was given. */
 RK_SHARED void rk_instance_transform(const rk_accel *tlas, uint32_t index, float transform[3][4])
 {
-    for (int r = 0; r < 3; r++) {
-        for (int c = 0; c < 3; c++)
+    RK_UNROLLED_FOR (int r = 0; r < 3; r++) {
+        RK_UNROLLED_FOR (int c = 0; c < 3; c++)
             transform[r][c] = rk_instance_matrices(tlas)[index].m[r][c];
         transform[r][3] = rk_instance_records(tlas)[index].translation[r];
     }
@@ -120,9 +120,9 @@ RK_SHARED rk_ray rk_ray_into_instance(const rk_instance_record *record, const rk
 {
     rk_ray moved = *ray;
     float relative[3];
-    for (int a = 0; a < 3; a++)
+    RK_UNROLLED_FOR (int a = 0; a < 3; a++)
         relative[a] = ray->origin[a] - record->translation[a];
-    for (int a = 0; a < 3; a++) {
+    RK_UNROLLED_FOR (int a = 0; a < 3; a++) {
         moved.origin[a] = rk_dot(record->inverse[a], relative);
         moved.direction[a] = rk_dot(record->inverse[a], ray->direction);
     }

@@ -14,16 +14,16 @@ RK_SHARED void rk_describe_query_hit(const rk_accel *root, const rk_ray *ray, ui
     out->hit = rk_resolve_hit(place.blas, *hit);
     out->opaque = rk_is_opaque(flags, &place, out->hit.geometry);
     out->object_ray = rk_ray_in_place(&place, ray);
-    for (int i = 0; i < 9; i++) /* nvcc 13.0 can miscompile a memcpy of such an array */
+    RK_UNROLLED_FOR (int i = 0; i < 9; i++) /* nvcc 13.0 can miscompile a memcpy of such an array */
         out->vertices[i / 3][i % 3] = triangle.corner[i / 3][i % 3];
     out->instance_id = place.record ? rk_instance_id(place.record) : 0;
     out->hit_group = place.record ? rk_instance_hit_group(place.record) : 0;
-    for (int i = 0; i < 12; i++)
+    RK_UNROLLED_FOR (int i = 0; i < 12; i++)
         out->object_to_world[i / 4][i % 4] = i % 5 == 0;
     if (!place.record)
         return;
     rk_instance_transform(root, hit->instance, out->object_to_world);
-    for (int a = 0; a < 3; a++)
+    RK_UNROLLED_FOR (int a = 0; a < 3; a++)
         out->object_to_world[a][3] = (float)(out->object_to_world[a][3] + root->origin[a]);
 }
 

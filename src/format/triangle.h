@@ -57,7 +57,7 @@ RK_SHARED rk_shear rk_make_shear(const float origin[3], const float direction[3]
 RK_SHARED rk_sheared_triangle rk_shear_triangle(const rk_shear *shear, const rk_triangle *triangle)
 {
     rk_sheared_triangle out;
-    for (int c = 0; c < 3; c++) {
+    RK_UNROLLED_FOR (int c = 0; c < 3; c++) {
         const float *corner = triangle->corner[c];
         out.z[c] = rk_component(corner, shear->axis[2]) - shear->origin[2];
         out.x[c] = fmaf(-out.z[c], shear->x, rk_component(corner, shear->axis[0]) - shear->origin[0]);

@@ -21,5 +21,7 @@ RK_KERNEL(rk_outputs_kernel, rk_trace_launch, 128, 1)
         return;
     const rk_accel *root = rk_usable_root(batch, index);
     rk_ray ray = rk_batch_ray(batch, root, index);
-    rk_finish_hit(batch, root, &ray, at, batch->hits[at]);
+    rk_last_primitive last;
+    last.place.instance = RK_NONE;
+    rk_finish_hit(batch, root, &ray, at, batch->hits[at], &last);
 }
