@@ -7,7 +7,7 @@ find_library(ZSTD_LIBRARY zstd REQUIRED)
 
 file(GLOB sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/*/*.c)
 if(WIN32)
-  list(FILTER sources EXCLUDE REGEX "(_posix|/src/api/pipeline|/src/pipeline/[^/]*)\\.c$")
+  list(FILTER sources EXCLUDE REGEX "(_posix|/src/api/pipeline(_dispatch)?|/src/pipeline/[^/]*)\\.c$")
 else()
   list(FILTER sources EXCLUDE REGEX "_windows\\.c$")
 endif()

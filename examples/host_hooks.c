@@ -37,8 +37,7 @@ static void *run_job(void *argument)
     return NULL;
 }
 
-/* A real engine would queue the jobs for its workers. They never wait for each other, so any order will do.
- */
+/* A real engine would queue the jobs for its workers. None waits for another, so any order will do. */
 static void engine_run(void *user, uint32_t count, void (*function)(void *, uint32_t), void *argument)
 {
     job jobs[THREADS];

@@ -72,8 +72,7 @@ static rk_accel *load_view(world *w, int player_tile)
     return built.result.data;
 }
 
-/* Once the lock has changed hands no ray is in the old TLAS, so it can go, and the tiles that only it used.
- */
+/* Once the lock has changed hands no ray is in the old TLAS, so it can go, with its own tiles. */
 static void swap_view(world *w, rk_accel *tlas, int player_tile)
 {
     pthread_mutex_lock(&w->lock);

@@ -23,9 +23,8 @@ enum {
 };
 
 typedef struct rk_compress_options {
-    uint32_t form; /* RK_COMPRESS_ */
-    uint32_t
-        level; /* of the CPU form: from 1, the quickest to make, to RK_MAX_COMPRESS_LEVEL. 0: the default */
+    uint32_t form;  /* RK_COMPRESS_ */
+    uint32_t level; /* of the CPU form: 1 (the quickest to make) to RK_MAX_COMPRESS_LEVEL. 0: the default */
 } rk_compress_options;
 
 /* Room that suffices to compress any structure of this serialized size (RK_POSTBUILD_SERIALIZATION). */
@@ -65,9 +64,8 @@ typedef struct rk_decompress_item {
  * not stop the rest; the call returns the status of the first that did. Destinations must not overlap.
  *
  * On a CUDA context this and rk_decompress take the GPU form, with sources and destinations that the GPU can
- * see. `items` and `statuses` may be in any memory. A batch takes a fixed number of launches, and the call
- * waits.
- * Memory that the GPU cannot see refuses the whole call with RK_BAD_MEMORY, before any status is written. */
+ * see: any other refuses the whole call with RK_BAD_MEMORY, before a status is written. `items` and
+ * `statuses` may be in any memory. A batch takes a fixed number of launches, and the call waits. */
 RK_API rk_status rk_decompress_batch(rk_context *ctx, const rk_decompress_item *items, size_t count,
                                      uint32_t *statuses);
 

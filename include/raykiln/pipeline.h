@@ -125,8 +125,7 @@ RK_API uint32_t rk_state_object_frame_size(const rk_state_object *object, const 
 RK_API uint32_t rk_state_object_stack_size(const rk_state_object *object);
 RK_API rk_status rk_state_object_set_stack_size(rk_state_object *object, uint64_t size);
 
-/* Records of an identifier and local arguments. The stride is a multiple of 32; 0 always selects the first.
- */
+/* Each record is an identifier and local arguments. The stride is a multiple of 32; 0 selects the first. */
 typedef struct rk_shader_table {
     const void *records; /* aligned to RK_TABLE_ALIGNMENT */
     uint64_t size, stride;
@@ -181,7 +180,7 @@ typedef struct rk_export_info {
 } rk_export_info;
 
 typedef struct rk_pipeline_info {
-    uint32_t interface_version;
+    uint32_t interface_version; /* that it was compiled for */
     uint32_t export_count;
     rk_shader_config shader_config;
     rk_pipeline_config pipeline_config;

@@ -58,8 +58,7 @@ RK_API rk_status rk_closest_points(rk_context *ctx, const rk_accel *root, const 
 RK_API rk_status rk_points_inside(rk_context *ctx, const rk_accel *root, const float *points, uint8_t *inside,
                                   size_t count, const rk_point_options *options);
 
-/* The distance to the nearest triangle, negative inside. Past the radius it is infinite, and keeps its sign.
- */
+/* The distance to the nearest triangle, negative inside. Past the radius it is infinite, with its sign. */
 RK_API rk_status rk_signed_distances(rk_context *ctx, const rk_accel *root, const float *points,
                                      float *distances, size_t count, const rk_point_options *options);
 

@@ -81,8 +81,7 @@ typedef struct rk_hit_outputs {
     float *vertices; /* 9 floats: the triangle in the BLAS's space, or a box's min, max, max */
     uint8_t *front_facing;
     uint32_t *instance_ids;
-    uint32_t
-        *costs; /* one for each ray: the nodes and leaves that it visits. For pictures of a tree; slower */
+    uint32_t *costs; /* one for each ray, for pictures of a tree: the nodes and leaves visited. Slower */
 } rk_hit_outputs;
 
 /* Zero means the default in every field. Callbacks run on any of the context's threads, several at once. */

@@ -1,3 +1,4 @@
+/* Making, storing and describing state objects. */
 #include "raykiln/pipeline.h"
 
 #include "pipeline/container.h"
@@ -7,17 +8,16 @@
 
 #include <inttypes.h>
 
-enum { KNOWN_OBJECT_FLAGS = 7, LEAST_CUDA_ARCHITECTURE = 75, USUAL_CUDA_ARCHITECTURE = 90 };
-
-static rk_back_end back_end_of(const rk_context *ctx)
-{
-    return ctx->cuda ? RK_ON_CUDA : RK_ON_CPU;
-}
+enum {
+    KNOWN_OBJECT_FLAGS = RK_STATE_OBJECT_ALLOW_OPEN_REFERENCES | RK_STATE_OBJECT_ALLOW_OUTSIDE_USE |
+                         RK_STATE_OBJECT_ALLOW_ADDITIONS
+};
+enum { LEAST_CUDA_ARCHITECTURE = 75, USUAL_CUDA_ARCHITECTURE = 90 };
 
 /* The back end whose frames and stack the object reports: its context's, if it has that code. */
 static rk_back_end measured_back_end(const rk_state_object *object)
 {
-    rk_back_end own = back_end_of(object->arena.ctx);
+    rk_back_end own = rk_back_end_of(object->arena.ctx);
     return rk_has_back_end(object, own) ? own : own == RK_ON_CPU ? RK_ON_CUDA : RK_ON_CPU;
 }
 
@@ -87,7 +87,7 @@ static rk_status create(rk_context *ctx, const rk_state_object *base, const rk_s
     rk_status status = base ? rk_link_addition(object, base, desc) : rk_link(object, desc);
     if (status == RK_OK && !object->collection && object->cuda_architecture)
         status = rk_fuse(object, &desc->compile);
-    if (status == RK_OK && !object->collection && rk_has_back_end(object, back_end_of(ctx)))
+    if (status == RK_OK && !object->collection && rk_has_back_end(object, rk_back_end_of(ctx)))
         status = load(object);
     return hand_over(object, status, out);
 }
@@ -135,80 +135,6 @@ rk_status rk_state_object_set_stack_size(rk_state_object *object, uint64_t size)
                        "a stack of %" PRIu64 " bytes is more than the limit, %u", size, RK_MAX_STACK_SIZE);
     object->stack_sizes[measured_back_end(object)] = (uint32_t)size;
     return RK_OK;
-}
-
-static rk_status check_table(const rk_shader_table *table, const char *name)
-{
-    if (table->size && !table->records)
-        return RK_FAIL(RK_BAD_ARGUMENT, "the %s table is null, but has a size", name);
-    if (!rk_is_aligned(table->records, RK_TABLE_ALIGNMENT))
-        return RK_FAIL(RK_MISALIGNED, "the %s table is not aligned to %d bytes", name, RK_TABLE_ALIGNMENT);
-    if (table->stride % RK_IDENTIFIER_SIZE || table->stride > RK_MAX_RECORD_STRIDE)
-        return RK_FAIL(RK_BAD_TABLE, "the %s table's stride is %" PRIu64 ", not a multiple of %d up to %d",
-                       name, table->stride, RK_IDENTIFIER_SIZE, RK_MAX_RECORD_STRIDE);
-    return RK_OK;
-}
-
-static rk_status bind_globals(const rk_state_object *pipeline, const rk_dispatch_desc *desc,
-                              rk_dispatch *dispatch)
-{
-    if (!desc->root_signature && pipeline->several_signatures)
-        return RK_FAIL(RK_ROOT_SIGNATURE_MISMATCH,
-                       "the pipeline has several global root signatures: give one");
-    const char *text = desc->root_signature ? desc->root_signature : pipeline->root_signature;
-    rk_signature signature;
-    RK_TRY(rk_parse_signature(pipeline->arena.ctx, text, true, &signature, NULL));
-    dispatch->signature = signature.hash;
-    if (!signature.size)
-        return RK_OK;
-    RK_REQUIRE(desc->arguments);
-    if (desc->arguments_size < signature.size)
-        return RK_FAIL(RK_TOO_SMALL, "arguments_size is %" PRIu64 ", but the root signature has %u bytes",
-                       desc->arguments_size, signature.size);
-    memcpy(dispatch->globals, desc->arguments, signature.size);
-    return RK_OK;
-}
-
-static rk_status check_dispatchable(const rk_context *ctx, const rk_state_object *pipeline)
-{
-    if (pipeline->collection)
-        return RK_FAIL(RK_BAD_ARGUMENT, "a collection cannot be dispatched: link it into a pipeline");
-    if (pipeline->arena.ctx != ctx)
-        return RK_FAIL(RK_BAD_ARGUMENT, "the pipeline belongs to another context");
-    if (!pipeline->groups && back_end_of(ctx) == RK_ON_CPU)
-        return RK_FAIL(RK_WRONG_PROCESSOR, "the pipeline has code only for GPUs");
-    if (!pipeline->groups)
-        return RK_FAIL(RK_WRONG_GPU, "the pipeline has code only for CPUs");
-    return RK_OK;
-}
-
-rk_status rk_dispatch_rays(rk_context *ctx, const rk_state_object *pipeline, const rk_dispatch_desc *desc)
-{
-    RK_REQUIRE(ctx);
-    RK_REQUIRE(pipeline);
-    RK_REQUIRE(desc);
-    RK_TRY(check_dispatchable(ctx, pipeline));
-    rk_dispatch dispatch = {.tables = {{desc->ray_generation.record, desc->ray_generation.size, 0},
-                                       desc->miss,
-                                       desc->callables,
-                                       desc->hit_groups},
-                            .groups = pipeline->groups,
-                            .group_mask = pipeline->group_mask,
-                            .stack_size = pipeline->stack_sizes[back_end_of(ctx)],
-                            .shader_config = pipeline->shader_config,
-                            .pipeline_config = pipeline->pipeline_config,
-                            .size = {desc->width, desc->height, desc->depth},
-                            .has_any_hit = pipeline->has_any_hit};
-    for (uint32_t i = 0; i < RK_TABLES; i++)
-        RK_TRY(check_table(&dispatch.tables[i], rk_table_name(i)));
-    RK_TRY(bind_globals(pipeline, desc, &dispatch));
-    uint64_t area = (uint64_t)desc->width * desc->height;
-    if (!area || !desc->depth)
-        return RK_OK;
-    if (area > RK_MAX_INVOCATIONS / desc->depth)
-        return RK_FAIL(RK_LIMIT, "%u x %u x %u invocations are more than the limit, %u", desc->width,
-                       desc->height, desc->depth, RK_MAX_INVOCATIONS);
-    return ctx->cuda ? rk_cuda_dispatch(pipeline, &dispatch) : rk_cpu_dispatch(ctx, &dispatch);
 }
 
 rk_status rk_state_object_serialize(const rk_state_object *pipeline, void *data, uint64_t capacity,
@@ -264,7 +190,7 @@ rk_status rk_state_object_deserialize(rk_context *ctx, const void *data, uint32_
 static void describe(const rk_state_object *object, rk_pipeline_info *info, rk_export_info *exports,
                      uint32_t capacity)
 {
-    *info = (rk_pipeline_info){.interface_version = RK_SHADER_INTERFACE_VERSION,
+    *info = (rk_pipeline_info){.interface_version = object->interface_version,
                                .export_count = object->export_count,
                                .shader_config = object->shader_config,
                                .pipeline_config = object->pipeline_config,

@@ -1,5 +1,7 @@
 #include "base/isa.h"
 
+#include "base/compiler.h"
+
 rk_isa rk_best_isa(void)
 {
 #ifdef __x86_64__
@@ -27,5 +29,5 @@ bool rk_has_isa(rk_isa isa)
 const char *rk_isa_name(rk_isa isa)
 {
     static const char *const names[] = {"best", "portable", "avx2", "avx512", "neon"};
-    return (size_t)isa < sizeof names / sizeof *names ? names[isa] : "unknown";
+    return (size_t)isa < RK_COUNT_OF(names) ? names[isa] : "unknown";
 }

@@ -1,8 +1,9 @@
 #include "base/status.h"
 
+#include "base/compiler.h"
+
 #include <stdarg.h>
 #include <stdio.h>
-#include <string.h>
 
 static _Thread_local char message[RK_MESSAGE_SIZE];
 
@@ -74,5 +75,5 @@ const char *rk_status_name(rk_status status)
         NAME(STACK_OVERFLOW),
     };
 #undef NAME
-    return (size_t)status < sizeof names / sizeof *names ? names[status] : "UNKNOWN";
+    return (size_t)status < RK_COUNT_OF(names) ? names[status] : "UNKNOWN";
 }

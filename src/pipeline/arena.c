@@ -1,5 +1,7 @@
 #include "pipeline/arena.h"
 
+#include "scene/file.h"
+
 #include <stdarg.h>
 #include <stdio.h>
 
@@ -42,6 +44,15 @@ char *rk_arena_format(rk_arena *arena, const char *format, ...)
     vsnprintf(text, length + 1, format, arguments);
     va_end(arguments);
     return text;
+}
+
+rk_status rk_arena_read_file(rk_arena *arena, const char *path, uint64_t limit, rk_buffer *out)
+{
+    rk_buffer file;
+    RK_TRY(rk_read_file(arena->ctx, path, limit, &file));
+    *out = (rk_buffer){rk_arena_copy(arena, file.data, file.size), file.size};
+    rk_release(arena->ctx, file.data);
+    return out->data ? RK_OK : RK_OUT_OF_MEMORY;
 }
 
 /* An array is full when its count is a power of two. */

@@ -13,7 +13,10 @@ typedef struct rk_arena {
 void *rk_arena_take(rk_arena *arena, uint64_t size);
 void *rk_arena_copy(rk_arena *arena, const void *data, uint64_t size);
 char *rk_arena_text(rk_arena *arena, const char *text);
-__attribute__((format(printf, 2, 3))) char *rk_arena_format(rk_arena *arena, const char *format, ...);
+RK_PRINTF(2, 3) char *rk_arena_format(rk_arena *arena, const char *format, ...);
+
+/* Up to `limit` bytes of it. */
+rk_status rk_arena_read_file(rk_arena *arena, const char *path, uint64_t limit, rk_buffer *out);
 
 /* Returns a new zeroed item at the end of the array that `items` points to, which may move. */
 void *rk_arena_append(rk_arena *arena, void *items, uint32_t *count, size_t item_size);

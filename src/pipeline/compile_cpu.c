@@ -2,12 +2,11 @@
  * architecture. */
 #include "pipeline/compile.h"
 
-#include "scene/file.h"
-
 #include <errno.h>
 #include <fcntl.h>
 #include <ftw.h>
 #include <spawn.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
@@ -42,13 +41,8 @@ static rk_status write_text(const char *path, const char *text)
 
 static rk_status read_whole(const workshop *shop, const char *path, rk_buffer *out)
 {
-    rk_arena *scratch = shop->job->scratch;
-    rk_buffer file;
     RK_TAKEN(path);
-    RK_TRY(rk_read_file(scratch->ctx, path, UINT32_MAX, &file));
-    *out = (rk_buffer){rk_arena_copy(scratch, file.data, file.size), file.size};
-    rk_release(scratch->ctx, file.data);
-    return out->data ? RK_OK : RK_OUT_OF_MEMORY;
+    return rk_arena_read_file(shop->job->scratch, path, UINT32_MAX, out);
 }
 
 static rk_status write_headers(const workshop *shop)

@@ -51,8 +51,7 @@ static char *put(char *at, const void *data, size_t size)
 void rk_write_container(const rk_state_object *object, void *data)
 {
     rk_container_header header = {
-        .identity =
-            {{RK_PRODUCER_LOW, RK_PRODUCER_HIGH}, RK_SHADER_INTERFACE_VERSION, RK_DATA_PIPELINE, 0, 0},
+        .identity = {{RK_PRODUCER_LOW, RK_PRODUCER_HIGH}, object->interface_version, RK_DATA_PIPELINE, 0, 0},
         .size = (uint32_t)rk_container_size(object),
         .processor = object->processor,
         .cuda_architecture = object->cuda_architecture,
@@ -195,6 +194,7 @@ rk_status rk_read_container(rk_state_object *object, const void *data, uint32_t 
     rk_container_header header;
     RK_TRY(read_header(object, data, size, &header));
     object->deserialized = true;
+    object->interface_version = header.identity.version;
     object->processor = header.processor;
     object->cuda_architecture = header.cuda_architecture;
     object->export_count = header.export_count;

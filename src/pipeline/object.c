@@ -14,6 +14,7 @@ rk_status rk_new_object(rk_context *ctx, rk_state_object **out)
     rk_arena arena = {.ctx = ctx};
     RK_TAKEN(*out = rk_arena_take(&arena, sizeof **out));
     (*out)->arena = arena;
+    (*out)->interface_version = RK_SHADER_INTERFACE_VERSION;
     return RK_OK;
 }
 

@@ -100,6 +100,7 @@ struct rk_state_object {
     rk_arena arena;
     bool collection, deserialized;
     uint32_t flags;
+    uint32_t interface_version;            /* that its code was compiled for */
     uint32_t processor, cuda_architecture; /* what its code is for; 0 without that code */
 
     rk_library *libraries;
@@ -125,6 +126,11 @@ struct rk_state_object {
     void *module, *kernel, *device_groups; /* on a GPU */
     bool runs_fused;
 };
+
+RK_INLINE rk_back_end rk_back_end_of(const rk_context *context)
+{
+    return context->cuda ? RK_ON_CUDA : RK_ON_CPU;
+}
 
 RK_INLINE bool rk_has_back_end(const rk_state_object *object, rk_back_end back_end)
 {

@@ -28,6 +28,11 @@ RK_INLINE const rk_scene *rk_plain_scene(const rk_scene *scene)
     return scene->unpacked ? scene->unpacked : scene;
 }
 
+RK_INLINE rk_status rk_check_open_flags(uint32_t flags, uint32_t known)
+{
+    return flags & ~known ? RK_FAIL(RK_BAD_ARGUMENT, "open flags %#x are unknown", flags & ~known) : RK_OK;
+}
+
 /* An empty scene, or NULL as from rk_allocate. */
 rk_scene *rk_new_scene(rk_context *ctx);
 void rk_free_scene(rk_scene *scene);

@@ -29,6 +29,9 @@ typedef struct rk_elements {
     const rk_triangles *picked_by;
 } rk_elements;
 
+rk_elements rk_all_boxes(const rk_boxes *boxes);
+rk_elements rk_all_indices(const rk_triangles *triangles);
+
 /* Every vertex that the triangles use, and perhaps more. Many geometries may share one large array, so this
  * takes whichever of the vertices and the indices are fewer. */
 rk_elements rk_used_vertices(const rk_triangles *triangles);
