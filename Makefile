@@ -19,6 +19,7 @@ CONFIGURE_TESTS = $(CONFIGURE) -DRAYKILN_PYTHON=ON -DPython3_EXECUTABLE=$(VENV)/
 CTEST = ctest --output-on-failure --no-tests=error --parallel $(JOBS)
 ONLY = --tests-regex "^($$(echo $(1) | tr ' ' '|'))$$"
 WITH_FUZZERS := -DCMAKE_C_COMPILER=clang -DRAYKILN_FUZZ=ON -DRAYKILN_SANITIZE=address,undefined
+COUNTERS_IN_FILES := -mllvm -runtime-counter-relocation -Qunused-arguments
 THREAD_TESTS := faults_pool_test trace_host_test build_tree_test build_call_test build_update_test \
 	scene_create_test scene_parts_test codec_scene_test lifecycle_serialize_test
 
@@ -85,7 +86,7 @@ fuzz: test-tools
 coverage: test-tools
 	@scripts/install-packages clang
 	@$(CONFIGURE_TESTS) -B $(BUILD)/coverage -DCMAKE_C_COMPILER=clang -DCMAKE_BUILD_TYPE=None -DRAYKILN_CUDA=OFF \
-		"-DCMAKE_C_FLAGS=-O1 -DRK_SANITIZED -fprofile-instr-generate -fcoverage-mapping"
+		"-DCMAKE_C_FLAGS=-O1 -DRK_SANITIZED -fprofile-instr-generate -fcoverage-mapping $(COUNTERS_IN_FILES)"
 	scripts/coverage $(BUILD)/coverage $(JOBS)
 
 # Builds for another platform, runs the tests under its emulator, and compares its results with this machine's.

@@ -98,6 +98,9 @@ static rk_status check_requirements(const json_value *root)
     const char *version = gltf_string(json_member(root, "asset"), "version", "");
     if (version[0] != '2' || (version[1] && version[1] != '.'))
         return RK_FAIL(RK_VERSION_MISMATCH, "asset.version is \"%.20s\"; only glTF 2 is read", version);
+    const char *least = gltf_string(json_member(root, "asset"), "minVersion", "2.0");
+    if (strcmp(least, "2.0") != 0)
+        return RK_FAIL(RK_VERSION_MISMATCH, "asset.minVersion is \"%.20s\"; only glTF 2.0 is read", least);
     const json_value *required = json_member(root, "extensionsRequired");
     for (size_t i = 0; i < json_item_count(required); i++) {
         const char *name = json_string_or(json_item(required, i), "with no name");

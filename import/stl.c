@@ -56,6 +56,12 @@ static void skip_normal(text *in)
             text_word(in);
 }
 
+/* Some exporters write "end loop" and "end facet". Returns whether it was the second. */
+static bool take_parted_end(text *in)
+{
+    return text_take(in, "end") && text_line_has_more(in) && text_take(in, "facet");
+}
+
 /* Reads from after "facet". */
 static rk_status read_facet(surface *mesh, text *in)
 {
@@ -63,7 +69,7 @@ static rk_status read_facet(surface *mesh, text *in)
     while (text_has_more(in)) {
         if (text_take(in, "vertex"))
             RK_TRY(read_vertex(mesh, in));
-        else if (text_take(in, "endfacet"))
+        else if (text_take(in, "endfacet") || take_parted_end(in))
             return surface_end_face(mesh);
         else if (!text_take(in, "endloop") && !text_take(in, "loop") && !text_take(in, "outer"))
             return TEXT_EXPECTED(in, "\"vertex\", \"endloop\" or \"endfacet\"");

@@ -19,6 +19,7 @@ typedef struct {
     size_t header_fields;        /* 0 unless a header names the columns */
     uint8_t columns[MAX_FIELDS]; /* of each field */
     size_t heading_count;        /* rows of words before the numbers */
+    bool has_odd_heading;        /* the last of them is not as long as a row */
     word unused_column;
     list pieces;
 } dialect;
@@ -65,14 +66,20 @@ static word take_field(text *in, char separator, bool is_text)
     return (word){start, (size_t)(end - start)};
 }
 
+static inline void skip_padding(text *in, char separator)
+{
+    while (in->at < in->end && is_blank(*in->at) && !(separator == '\t' && *in->at == '\t'))
+        in->at++;
+}
+
 /* Moves from the end of one field to the start of the next, if there is one. */
 static inline bool next_field(text *in, char separator)
 {
-    text_skip_blanks(in);
+    skip_padding(in, separator);
     if (at_line_end(in))
         return false;
     in->at += *in->at == separator;
-    text_skip_blanks(in);
+    skip_padding(in, separator);
     return true;
 }
 
@@ -129,6 +136,7 @@ static rk_status read_row(const dialect *format, text *in, list *rows)
     uint32_t given = 0;
     size_t used = 0;
     size_t fields = 0;
+    skip_padding(in, format->separator);
     do {
         size_t column = fields < MAX_FIELDS ? format->columns[fields] : UNUSED;
         bool is_empty;
@@ -153,19 +161,31 @@ static rk_status read_piece(void *argument, size_t index, uint32_t worker)
     piece *shared = (piece *)format->pieces.data + index;
     piece own = *shared;
     rk_status status = RK_OK;
-    for (; status == RK_OK && text_has_more(&own.in); text_skip_line(&own.in))
+    for (; status == RK_OK && own.in.at < own.in.end; text_skip_line(&own.in))
         status = read_row(format, &own.in, &own.rows);
     *shared = own;
     return status;
 }
 
+/* Where a tab parts two numbers, any comma is inside one. */
 static char separator_of(text in)
 {
     char separator = ' ';
-    for (; !at_line_end(&in) && separator != ';'; in.at++)
+    for (const char *start = in.at; !at_line_end(&in) && separator != ';'; in.at++) {
         if (*in.at == ';' || *in.at == ',')
             separator = *in.at;
+        if (is_digit(*in.at) && in.at - start >= 2 && in.at[-1] == '\t' && is_digit(in.at[-2]))
+            return ' ';
+    }
     return separator;
+}
+
+static size_t count_tabs(text in)
+{
+    size_t count = 0;
+    for (; in.at < in.end && !is_line_end(*in.at); in.at++)
+        count += *in.at == '\t';
+    return count;
 }
 
 typedef struct {
@@ -173,17 +193,20 @@ typedef struct {
     uint8_t columns[MAX_FIELDS];
     uint32_t named; /* a bit for each column */
     word first_unknown;
+    char separator;
     bool has_number, has_misplaced_name, has_repeated_name;
+    bool has_gap; /* an empty name after the first */
 } header;
 
-static header read_header(text in, const table_layout *layout)
+static header read_header(text in, const table_layout *layout, char separator)
 {
-    header found = {0};
-    char separator = separator_of(in);
+    header found = {.separator = separator};
+    skip_padding(&in, separator);
     memset(found.columns, UNUSED, sizeof found.columns);
     do {
         word name = take_field(&in, separator, false);
         double number;
+        found.has_gap |= found.fields && !name.length;
         found.has_number |= name.length && (*name.at == '#' || parse_field(name, separator, &number));
         for (size_t column = 0; column < layout->count; column++) {
             if (!word_is(name, layout->names[column]))
@@ -225,24 +248,51 @@ static rk_status apply_header(const header *found, const text *in, dialect *form
     return RK_OK;
 }
 
+/* Tabs may only line the columns up. But where one stands between each two names, and the next row has as
+ * many, each ends a field: a field may then be empty, or have spaces in it. */
+static header read_likeliest_header(text line, const table_layout *layout)
+{
+    text next = line;
+    text_skip_line(&next);
+    header tabbed = read_header(line, layout, '\t');
+    if (names_the_required(&tabbed, layout) && !tabbed.has_gap && count_tabs(line) == count_tabs(next))
+        return tabbed;
+    return read_header(line, layout, separator_of(line));
+}
+
+static void count_heading(const header *found, dialect *format)
+{
+    word first = found->first_unknown;
+    bool is_separator_line = first.length >= 4 && word_is((word){first.at, 4}, "sep=");
+    if (is_separator_line || (!found->named && !first.length))
+        return;
+    format->heading_count++;
+    format->has_odd_heading = !names_the_required(found, format->layout) &&
+                              found->fields != format->layout->required &&
+                              found->fields != format->layout->count;
+}
+
 /* Passes over the rows before the first with a number. NumPy writes its header as a comment. */
 static rk_status read_preamble(text *in, dialect *format)
 {
-    for (; text_has_more(in); text_skip_line(in)) {
-        bool is_comment = at_comment(in);
-        text line = *in;
-        line.at += is_comment;
-        text_skip_blanks(&line);
-        header found = read_header(line, format->layout);
+    for (; in->at < in->end; text_skip_line(in)) {
+        text line = *in, first_word = *in;
+        if (!text_line_has_more(&first_word))
+            continue;
+        bool is_comment = at_comment(&first_word);
+        line.at = is_comment ? first_word.at + 1 : line.at;
+        header found = read_likeliest_header(line, format->layout);
         if (found.has_number && !is_comment)
             break;
-        if (!is_comment || (names_the_required(&found, format->layout) && !found.first_unknown.length))
-            RK_TRY(apply_header(&found, in, format));
-        word first = found.first_unknown;
-        bool is_separator_line = first.length >= 4 && word_is((word){first.at, 4}, "sep=");
-        format->heading_count += !is_comment && !is_separator_line && (found.named || first.length);
+        if (is_comment && (!names_the_required(&found, format->layout) || found.first_unknown.length))
+            continue;
+        RK_TRY(apply_header(&found, in, format));
+        if (found.separator == '\t')
+            format->separator = '\t';
+        if (!is_comment)
+            count_heading(&found, format);
     }
-    format->separator = separator_of(*in);
+    format->separator = format->separator ? format->separator : separator_of(*in);
     return RK_OK;
 }
 
@@ -266,6 +316,34 @@ static rk_status read_pieces(rk_context *ctx, text in, dialect *format, list *ro
     return RK_OK;
 }
 
+/* pandas names columns "0,1,2" by default, which reads as a row. */
+static bool starts_with_column_numbers(const table *numbers)
+{
+    const double *first = numbers->parsed.data;
+    bool counts = numbers->row_count > 1;
+    for (size_t i = 0; counts && i < numbers->layout->required; i++)
+        counts = first[i] == (double)i;
+    return counts;
+}
+
+static rk_status report_what_is_left_out(const dialect *format, table *out)
+{
+    char phrase[RK_MESSAGE_SIZE];
+    if (!out->row_count && format->has_odd_heading)
+        return RK_FAIL(RK_BAD_FORMAT, "no row has %s with commas, semicolons, tabs or spaces between them",
+                       describe_row(out->layout, phrase));
+    if (format->heading_count > 1)
+        snprintf(out->warning, sizeof out->warning, "%zu rows before the numbers are taken as headings",
+                 format->heading_count);
+    else if (format->unused_column.length)
+        snprintf(out->warning, sizeof out->warning, "columns such as \"%.*s\" are not read",
+                 (int)RK_MIN(format->unused_column.length, 40), format->unused_column.at);
+    else if (!format->heading_count && starts_with_column_numbers(out))
+        snprintf(out->warning, sizeof out->warning,
+                 "the first row counts 0,1,2 as a header may, but is read as data");
+    return RK_OK;
+}
+
 rk_status read_delimited(rk_context *ctx, const uint8_t *bytes, size_t size, table *out)
 {
     text in;
@@ -278,17 +356,11 @@ rk_status read_delimited(rk_context *ctx, const uint8_t *bytes, size_t size, tab
     for (size_t i = 0; i < LIST_COUNT(format.pieces, piece); i++)
         list_free(&((piece *)format.pieces.data)[i].rows);
     list_free(&format.pieces);
-    if (format.heading_count > 1)
-        snprintf(out->warning, sizeof out->warning, "%zu rows before the numbers are taken as headings",
-                 format.heading_count);
-    else if (format.unused_column.length)
-        snprintf(out->warning, sizeof out->warning, "columns such as \"%.*s\" are not read",
-                 (int)RK_MIN(format.unused_column.length, 40), format.unused_column.at);
     out->cells = out->parsed.data;
     out->type = SCALAR_FLOAT64;
     out->column_count = out->layout->count;
     out->column_stride = sizeof(double);
     out->row_stride = out->column_count * sizeof(double);
     out->row_count = out->parsed.size / out->row_stride;
-    return status;
+    return status == RK_OK ? report_what_is_left_out(&format, out) : status;
 }

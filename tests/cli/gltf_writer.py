@@ -14,6 +14,7 @@ COMPONENT_TYPES = {
     "u2": 5123,
     "u4": 5125,
     "f4": 5126,
+    "f8": 5130,
 }
 TYPES = {1: "SCALAR", 3: "VEC3", 4: "VEC4", 16: "MAT4"}
 

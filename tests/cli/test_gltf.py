@@ -1,6 +1,7 @@
 """glTF 2.0 and its extensions."""
 
 import ctypes.util
+import struct
 from pathlib import Path
 
 import numpy as np
@@ -19,6 +20,7 @@ from support import (
     write,
 )
 
+DRACO = "KHR_draco_mesh_compression"
 QUARTER_TURN = [0, 0, 0.5**0.5, 0.5**0.5]
 RIBBON = [[0, 0, 0], [1, 0, 0], [0, 1, 0], [1, 1, 0], [0, 2, 0]]
 
@@ -86,6 +88,8 @@ def test_strips_and_fans_take_the_specified_order(mode, corners):
         ("i2", True, 32767, 1),
         ("u2", True, 65535, 1),
         ("i2", False, -9, -9),
+        ("u4", False, 70000, 70000),
+        ("f8", True, 2.5, 2.5),
     ],
 )
 def test_quantized_positions_are_scaled(kind, normalized, stored, meant):
@@ -225,6 +229,63 @@ def test_meshopt_compression_is_decoded(mode):
     assert "cannot hold 1000000000 items" in refusal("info", model.save_glb())
 
 
+@pytest.mark.parametrize(
+    ("change", "words"),
+    [
+        ({"mode": "ATTRIBUTES", "byteStride": 6}, 'mode "ATTRIBUTES" cannot have 3 items of 6 bytes'),
+        ({"mode": "ATTRIBUTES", "byteStride": 260}, "3 items of 260 bytes"),
+        ({"mode": "TRIANGLES"}, 'mode "TRIANGLES" cannot have 3 items of 12 bytes'),
+        ({"mode": "TRIANGLES", "byteStride": 2, "count": 4}, "4 items of 2 bytes"),
+        ({"mode": "INDICES"}, 'mode "INDICES" cannot have'),
+        ({"filter": "OCTAHEDRAL"}, 'filter "OCTAHEDRAL" cannot have items of 12 bytes'),
+        ({"filter": "QUATERNION"}, 'filter "QUATERNION" cannot have items of 12 bytes'),
+        ({"buffer": 1}, "buffers[1]: it has no uri"),
+    ],
+)
+def test_meshopt_settings_that_do_not_fit_are_refused(change, words):
+    model = Gltf(buffers=[{"byteLength": 36}])
+    view = compressed_view(model, np.array(T0, "f4"), "ATTRIBUTES")
+    model.root["bufferViews"][view]["extensions"]["EXT_meshopt_compression"].update(change)
+    model.place({"attributes": {"POSITION": model.accessor(T0, bufferView=view)}})
+    assert words in refusal("info", model.save_glb())
+
+
+@pytest.mark.parametrize(
+    ("name", "kind", "stored", "meant"),
+    [
+        # The first two components lie on an octahedron, whose size the third gives.
+        ("OCTAHEDRAL", "i1", [127, 0, 127, 0], [[0, 0, 0], [4, 0, 0], [0, -4, 0]]),
+        ("OCTAHEDRAL", "i2", [0, 32767, 32767, 0], [[0, 0, 0], [-4, 0, 0], [0, 4, 0]]),
+        # The last two bits name the largest component, which is left out: here z.
+        ("QUATERNION", "i2", [0, 0, 0, 32766], [[0, 0, 0], [-4, 0, 0], [0, -4, 0]]),
+    ],
+)
+def test_meshopt_filters_give_rotations(name, kind, stored, meant):
+    model = Gltf(buffers=[{"byteLength": 8}])
+    view = compressed_view(model, np.array([stored], kind), "ATTRIBUTES", filter=name)
+    rotation = model.accessor([[0] * 4], kind, bufferView=view, normalized=True)
+    model.place(extensions={"EXT_mesh_gpu_instancing": {"attributes": {"ROTATION": rotation}}})
+    assert_allclose(triangles_of(model.save_glb()), [meant], atol=1e-3)
+
+
+def test_a_glb_may_have_further_chunks_and_zeros_after_its_json():
+    model = Gltf().place()
+    chunks = [(b"JSON", model.text() + b"\0\0"), (b"BIN", model.data), (b"JSON", b"?"), (b"BIN", bytes(36))]
+    body = b"".join(struct.pack("<I4s", len(data), kind) + data for kind, data in chunks)
+    assert triangles_of(write("a.glb", struct.pack("<4sII", b"glTF", 2, 12 + len(body)) + body)).tolist() == [
+        T0
+    ]
+
+
+def test_what_is_odd_but_has_one_meaning_is_read():
+    model = Gltf(asset={"version": "2", "minVersion": "2.0"})
+    strided = model.view([0, 9, 1, 9, 2, 9], "u2", byteStride=4)
+    none = model.accessor(np.zeros(0), "u2")
+    indices = model.accessor([0, 1, 2], "u2", bufferView=strided)
+    model.place(model.primitive(indices=none), model.primitive(indices=indices), rotation=[0, 0, 0, 0])
+    assert trace(model.save()) == ["0,5,0.25,0.25,0,1,0"]
+
+
 def test_only_required_extensions_that_may_change_geometry_are_refused():
     looks = ["KHR_texture_basisu", "KHR_materials_unlit", "KHR_lights_punctual"]
     assert info(Gltf(extensionsRequired=looks, extensionsUsed=["ACME_bend"]).place().save())["triangles"] == 1
@@ -242,6 +303,11 @@ def test_only_required_extensions_that_may_change_geometry_are_refused():
         ("file://{folder}/data.bin", "never an address"),
         ("scheme:data.bin", "never an address"),
         ("data.bin%00", "no file can have the name"),
+        ("//localhost/data.bin", "never an address"),
+        ("a" * 5000, "no file can have the name"),
+        ("a/" * 2046, "is too long"),
+        ("data:,AAAA", "not base64"),
+        ("data:;base64,==", "the data has 0 bytes"),
         ("gone.bin", "gone.bin: No such file"),
         ("data:application/octet-stream;base64,A*AA", "character 1"),
     ],
@@ -270,6 +336,19 @@ def test_a_uri_stays_in_the_models_folder(uri, words):
             "bufferViews[0]: it ends at byte 40 of a buffer of 36",
         ),
         ("bufferViews", {"byteStride": 4}, "byteStride is 4"),
+        ("accessors", {"count": 2.5}, "count must be a whole number"),
+        ("accessors", {"count": 1e30}, "count must be a whole number"),
+        ("accessors", {"count": 2**32}, "count is 4294967296; the limit is"),
+        ("accessors", {"byteOffset": 40}, "from byte 40 do not fit"),
+        (
+            "accessors",
+            {"sparse": {"count": 1, "indices": {"componentType": 5122}}},
+            "sparse: indices must be unsigned",
+        ),
+        ("meshes", {"primitives": [{"mode": 7}]}, "mode 7 is unknown"),
+        ("nodes", {"children": 0}, "children must be an array"),
+        ("nodes", {"children": [0, 0]}, "nodes[0] is already a child of nodes[0]"),
+        ("nodes", {"scale": [1e300, 1, 1]}, "not finite as a float32"),
         ("nodes", {"mesh": 1}, "nodes[0]: there is no meshes[1]"),
         ("nodes", {"children": [0]}, "cycle"),
         ("nodes", {"scale": [1, 1]}, "scale must be 3 numbers"),
@@ -279,6 +358,41 @@ def test_a_fault_is_named_with_its_place(array, change, words):
     model = Gltf().place()
     model.root[array][0].update(change)
     assert words in refusal("info", model.save())
+
+
+@pytest.mark.parametrize(
+    ("fields", "words"),
+    [
+        ({"scenes": [{"nodes": [0, 0]}]}, "nodes[0]: it is in the scene twice"),
+        ({"asset": {"version": "2.1", "minVersion": "2.1"}}, 'minVersion is "2.1"'),
+        (
+            {"extensionsRequired": [DRACO], "extensionsUsed": ["KHR_mesh_quantization"]},
+            "together with KHR_mesh_q",
+        ),
+    ],
+)
+def test_a_fault_of_the_whole_file_is_named(fields, words):
+    assert words in refusal("info", Gltf(**fields).place().save())
+
+
+def test_parts_that_disagree_are_refused():
+    model = Gltf()
+    model.place(model.primitive(indices=model.accessor([0, 1, 2], "f4")))
+    assert "indices must be unsigned integers" in refusal("info", model.save())
+
+    model = Gltf()
+    attributes = {"TRANSLATION": model.accessor(T0), "SCALE": model.accessor(T0[:2])}
+    model.place(extensions={"EXT_mesh_gpu_instancing": {"attributes": attributes}})
+    assert "SCALE has 2 elements, not 3" in refusal("info", model.save())
+
+    model = Gltf()
+    primitive = model.primitive()
+    primitive["attributes"]["JOINTS_0"] = model.accessor([[-1, 0, 0, 0]] * 3, "i1")
+    primitive["attributes"]["WEIGHTS_0"] = model.accessor([[1, 0, 0, 0]] * 3)
+    model.place(primitive, skin=model.add("skins", joints=[0, 0]))
+    assert "vertex 0 has joint -1 of 2" in refusal("info", model.save())
+    model.root["skins"][0]["inverseBindMatrices"] = model.accessor(np.eye(4).reshape(1, 16))
+    assert "1 inverse bind matrices for 2 joints" in refusal("info", model.save())
 
 
 def test_an_index_past_the_vertices_is_refused():

@@ -1,6 +1,7 @@
 """OBJ, PLY, STL and OFF, as exporters write them."""
 
 import struct
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -9,6 +10,7 @@ from support import (
     info,
     level,
     opacities_of,
+    random_triangles,
     refusal,
     run,
     trace,
@@ -61,6 +63,19 @@ SQUARES = {
     "strips.ply": TEXT_PLY.replace("face", "tristrips").replace("4 0 1 2 3", "7 0 1 2 -1 0 2 3"),
     "solids.stl": f"solid a b\n{facets(SQUARE[:1])}endsolid a b\nsolid\n{facets(SQUARE[1:])}endsolid",
     "capitals.STL": f"  solid é\n{facets(SQUARE)}endsolid\n".upper().replace("0 0 1", "-1.#IND -NAN(IND) 1"),
+    "parted.stl": f"solid\ncolor 1 0 0\n{facets(SQUARE)}endsolid\n".replace("end", "end "),
+    "face outline.obj": VERTICES + "fo 1 2 3 4\n",
+    "other elements.ply": TEXT_PLY.replace(FACE, f"obj_info x\nelement nothing 9\n{FACE}element face 0\n"),
+    "unsigned strips.ply": TEXT_PLY.replace("face", "tristrips").replace(
+        "4 0 1 2 3", "7 0 1 2 4294967295 0 2 3"
+    ),
+    "x z y.ply": TEXT_PLY.replace("y\nproperty float z", "z\nproperty float y").replace(
+        CORNERS, "0 0 0\n4 0 0\n4 0 4\n0 0 4\n"
+    ),
+    "no keyword.off": f"4 1 0\n{CORNERS}4 0 1 2 3\n",
+    "attributes.off": "STCNOFF\n40 1 0\n"
+    + CORNERS.replace("\n", " 0 0 1 9 9 9 9 .5 .5\n") * 10
+    + "4 0 1 2 3\n",
     "quad.off": f"OFF\n# counts\n4 1 0\n\n{CORNERS}4 0 1 2 3\n",
     "colours.off": "COFF 4 1 4\n" + CORNERS.replace("\n", " 255 0 0 255\n") + "4 0 1 2 3 1 0 0\n",
     "modelnet.off": f"OFF4 1 0\n{CORNERS}4 0 1 2 3\n",
@@ -118,6 +133,50 @@ def test_binary_ply_may_mix_triangles_and_quads():
     assert triangles_of(path).tolist() == [SQUARE[0], *SQUARE, SQUARE[1]]
 
 
+@pytest.mark.parametrize(
+    ("vertex", "layout", "index", "code"),
+    [
+        (
+            "property float z\nproperty float x\nproperty float y\n",
+            lambda x, y, z: struct.pack("<3f", z, x, y),
+            "uint",
+            "I",
+        ),
+        (
+            XYZ + "property list uchar uchar tags\n",
+            lambda *xyz: struct.pack("<3f2B", *xyz, 1, 7),
+            "short",
+            "h",
+        ),
+        (XYZ + "property float z\n", lambda x, y, z: struct.pack("<4f", x, y, z, z), "uint", "I"),
+    ],
+)
+def test_binary_ply_may_lay_its_rows_out_in_any_way(vertex, layout, index, code):
+    face = FACE.replace(" int ", f" {index} ")
+    header = f"ply\nformat binary_little_endian 1.0\nelement vertex 3\n{vertex}{face}end_header\n"
+    rows = b"".join(layout(*corner) for corner in level(2)) + struct.pack(f"<B3{code}", 3, 0, 1, 2)
+    assert triangles_of(write("a.ply", header.encode() + rows)).tolist() == [level(2)]
+
+
+@pytest.mark.parametrize("form", ["%f", "%e", "%.9g", "%r"])
+def test_long_text_files_give_each_number_exactly(form):
+    corners = [
+        [form % value for value in corner] for corner in random_triangles(1, 50).reshape(-1, 3).tolist()
+    ]
+    rows = "".join(" ".join(corner) + "\n" for corner in corners)
+    rows += "".join(f"3 {i} {i + 1} {i + 2}\n" for i in range(0, 150, 3))
+    header = f"ply\nformat ascii 1.0\nelement vertex 150\n{XYZ}{FACE.replace('1', '50')}end_header\n"
+    expected = np.array(corners, float).astype("f4").reshape(-1, 3, 3).tolist()
+    stl = f"solid\n{facets(np.reshape(corners, (-1, 3, 3)))}endsolid"
+    for name, text in {"a.off": "OFF\n150 50 0\n" + rows, "a.ply": header + rows, "a.stl": stl}.items():
+        assert triangles_of(write(name, text)).tolist() == expected
+
+
+def test_a_folder_is_not_read_as_a_mesh():
+    Path("a.obj").mkdir()
+    assert "not a regular file" in refusal("info", "a.obj")
+
+
 def test_the_triangles_of_a_strip_face_alike():
     corners = triangles_of(
         write(
@@ -153,7 +212,8 @@ def test_a_new_geometry_starts_where_obj_materials_change_opacity():
     )
     write("more/b.mtl", "newmtl mist\nd -halo 0.2\n")
     uses = "".join(f"usemtl {name}\nf 1 2 3\n" for name in ["green glass", "leaf", "wall", "unknown", "mist"])
-    path = write("a.obj", f"mtllib my materials.mtl more\\b.mtl\n{VERTICES}{uses}")
+    libraries = "mtllib my materials.mtl more\\b.mtl\n" * 2 + f"mtllib {write('empty.mtl', '')}\n"
+    path = write("a.obj", f"{libraries}{VERTICES}usemtl wall\n{uses}")
     assert opacities_of(path) == [False, True, False]
     assert info(path)["triangles"] == 5
 
@@ -177,12 +237,21 @@ def test_a_new_geometry_starts_where_obj_materials_change_opacity():
             "taken as opaque: cannot read gone.mtl",
         ),
         ("a.ply", TEXT_PLY + "3 0 1 2\n", "8 bytes before the file"),
+        (
+            "a.ply",
+            TEXT_PLY.replace("end_header", "element edge 1\nproperty int a\nproperty int b\nend_header")
+            + "0 1\n",
+            "left out (1 of them)",
+        ),
+        ("a.obj", "mtllib bad.mtl\nusemtl a\n" + SQUARES["quad.obj"], "bad.mtl: line 2: expected a number"),
+        ("a.obj", "mtllib a.mtl" + "l" * 5000 + "\nusemtl a\n" + SQUARES["quad.obj"], "taken as opaque"),
         ("a.stl", binary_stl() + bytes(50), "room for 1 more"),
         ("a.stl", "solid\n" + facets(SQUARE), "may be cut short"),
         ("a.off", SQUARES["modelnet.off"] + "3 0 1 2\n", "before line 7"),
     ],
 )
 def test_nothing_is_left_out_in_silence(name, content, words):
+    write("bad.mtl", "newmtl a\nd half\n")
     assert words in run("info", write(name, content)).stderr
 
 
@@ -245,6 +314,14 @@ def test_nothing_is_left_out_in_silence(name, content, words):
         ("a.off", "4OFF\n", "three dimensions"),
         ("a.off", f"OFF\n4 1 0\n{CORNERS}3 0 1 2\n".replace("4 0 0", "1e300 0 0"), "past the limit of 2^60"),
         ("a.off", f"OFF\n4 1 0\n{CORNERS}3 0 1 2\n".replace("4 0 0", "-inf 0 0"), "not finite"),
+        ("a.off", "# only a remark\n", "three dimensions"),
+        ("a.off", "OFX.\n", "three dimensions"),
+        ("a.off", "OFF\n-1 0 0\n", 'expected a whole number, 0 or more, but found "-1"'),
+        ("a.stl", SQUARES["solids.stl"].encode("utf-16"), "save it as UTF-8"),
+        ("a.stl", ("\ufeff" + SQUARES["solids.stl"]).encode("utf-16-be"), "save it as UTF-8"),
+        ("a.stl", "solid\nfacet\nend\nsolid", 'line 3: expected "vertex", "endloop" or "endfacet"'),
+        ("a.ply", TEXT_PLY.replace(FACE, f"element vertex 0\n{XYZ}"), "two vertex elements"),
+        ("a.ply", TEXT_PLY.replace("vertex 4", "vertex 4294967296"), "4294967296 vertices; the limit is"),
         ("a.step", "ISO-10303-21;", ".obj, .ply"),
     ],
 )

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from support import refusal, run, trace, write
+from support import level, load_csv, refusal, run, trace, write, write_obj
 
 RAYS = np.array([[1, 1, 4.5, 0, 0, -1], [9, 9, 5, 0, 0, -1]])
 RESULTS = ["0,4.5,0.25,0.25,0,0,0", "1,inf,0,0,-1,-1,-1"]
@@ -21,6 +21,12 @@ TABLES = {
     "byte order mark and CRLF": "\ufeff" + ROWS.replace("\n", "\r\n"),
     "CR": ROWS.replace("\n", "\r"),
     "tabs": (HEADER + ROWS).replace(",", "\t"),
+    "tabs that line up": "ox\t\toy\toz\tdx\tdy\tdz\n\t1\t1\t4.5\t0\t0\t-1\n9\t\t9\t5\t0\t0\t-1\n",
+    "tabs around empty cells and text": "\tname\tox\toy\toz\tdx\tdy\tdz\ttmin\ttmax\n"
+    "0\tmy ray\t1\t1\t4.5\t0\t0\t-1\t\t9\n\n\t\t1\t1\t5\t0\t0\t-1\t\t4\n",
+    "tabs in the header alone": HEADER.replace(",", "\t") + ROWS.replace(",", " "),
+    "a comment that names columns": "# columns,ox,oy,oz,dx,dy,dz\n#Note\n" + ROWS,
+    "very many columns": HEADER.strip() + ",c" * 250 + "\n" + ROWS.replace("\n", "," * 300 + "\n"),
     "spaces": "  " + ROWS.replace(",", "   ").replace("\n", " \n"),
     "comma and space": (HEADER + ROWS).replace(",", " , "),
     "decimal comma": (HEADER + ROWS).replace(",", ";").replace(".", ","),
@@ -87,6 +93,11 @@ def test_every_axis_of_an_npy_but_the_last_counts_rays(triangle, rays, count):
             'column "id" may or may not be',
         ),
         ("1,5 1 5 0 0 -1\n", "line 1"),
+        ("1,5\t1\t5\t0\t0\t-1\n", 'line 1: expected a number, but found "1,5"'),
+        ("ox\toy\toz\tdx\tdy\tdz\ttmin\ttmax\n1\t\t5\t0\t0\t-1\t0\t\n", "line 2: oy has no value"),
+        (ROWS.replace(",", "|"), "no row has 6 or 8 numbers"),
+        (HEADER.strip() + ",c" * 300 + "\n" + ROWS.replace("\n", ",1" * 300 + "\n"), "the header has 256"),
+        ("1;1;5;0;0;-1," + "0" * 70, "line 1: expected a number"),
         (ROWS.encode("utf-16"), "save it as UTF-8"),
     ],
 )
@@ -97,6 +108,58 @@ def test_a_bad_table_is_refused_before_any_result(triangle, text, words):
 def test_columns_and_rows_that_are_not_read_are_reported(triangle):
     assert "3 rows before" in run("trace", triangle, "--rays", "-", input=TABLES["title and units"]).stderr
     assert 'such as "name"' in run("trace", triangle, "--rays", "-", input=TABLES["index and names"]).stderr
+
+
+def test_a_first_row_that_may_be_a_header_is_reported(triangle):
+    assert "is read as data" in run("trace", triangle, "--rays", "-", input="0,1,2,3,4,5\n" + ROWS).stderr
+    assert run("trace", triangle, "--rays", "-", input=HEADER + "0,1,2,3,4,5\n" + ROWS).stderr == ""
+
+
+@pytest.mark.parametrize("text", ["", HEADER, "x,y,z,i,j,k\n", "a,b,c,d,e,f,g,h\n"])
+def test_a_table_with_no_rays_gives_no_rows_and_a_warning(triangle, text):
+    done = run("trace", triangle, "--rays", "-", input=text)
+    assert len(done.stdout.splitlines()) == 1
+    assert "no rows of numbers" in done.stderr
+
+
+def test_a_bad_table_of_points_names_their_columns(triangle):
+    assert "expected 3 numbers (x,y,z), but found 2" in refusal(
+        "nearest", triangle, "--points", "-", input="1,2"
+    )
+
+
+@pytest.mark.parametrize("kind", ["i1", "u1", "<i2", ">u2", ">i4", "<u4", ">i8", "<u8"])
+def test_npy_of_integers_is_read(triangle, kind):
+    np.save("rays.npy", np.array([[1, 1, 0, 0, 0, 1, 0, 9]], kind))
+    assert run("trace", write_obj(triangle, [level(5)]), "--rays", "rays.npy").stdout.endswith(
+        "0,5,0.25,0.25,0,0,0\n"
+    )
+
+
+def test_float16_keeps_its_infinities_nans_and_smallest_numbers(triangle):
+    rays = [[1, 1, 2**-24, 0, 0, -1, 0, np.inf], [1, 1, 5, 0, 0, -1, 0, np.nan]]
+    with Path("rays.npy").open("wb") as file:
+        np.lib.format.write_array(file, np.array(rays, "f2"), version=(2, 0))
+    hits = load_csv(run("trace", triangle, "--rays", "rays.npy", status=1).stdout)
+    assert np.float32(hits[0, 1]) == 2**-24
+    assert np.isnan(hits[1, 1])
+
+
+@pytest.mark.parametrize(
+    ("version", "header", "words"),
+    [
+        (0, "{}", "version 0"),
+        (4, "{}", "version 4"),
+        (1, "{'descr': ", "plain floats"),
+        (1, "{'descr': '<f8', 'shape': (-1, 6)}", "no array can have"),
+        (1, f"{{'descr': '<f8', 'shape': ({2**40}, {2**40}, 6)}}", "no array can have"),
+        (1, "{'descr': '<f8', 'shape': (1, 6), 'fortran_order':", "claims 1 rows, but the file holds 0"),
+        (1, "{'descr': '<f8', 'shape': (2, 2, 6), 'fortran_order': True}", "two axes, not 3"),
+    ],
+)
+def test_a_bad_npy_header_is_refused(triangle, version, header, words):
+    write("rays.npy", b"\x93NUMPY" + bytes([version, 0, len(header), 0]) + header.encode())
+    assert words in refusal("trace", triangle, "--rays", "rays.npy")
 
 
 def test_a_fault_deep_in_a_long_table_has_its_line(triangle):

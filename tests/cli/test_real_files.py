@@ -6,8 +6,9 @@ from pathlib import Path
 import numpy as np
 import pytest
 import trimesh
+from gltf_writer import Gltf
 from numpy.testing import assert_allclose
-from support import info, refusal, run, triangles_of, write
+from support import info, opacities_of, refusal, run, triangles_of, write
 
 MODELS = Path("/usr/share/assimp/models")
 pytestmark = pytest.mark.skipif(not MODELS.is_dir(), reason="assimp-testmodels is not installed")
@@ -108,6 +109,29 @@ def test_draco_gives_the_shape_of_the_plain_file():
     packed = MODELS / "glTF2/draco/2CylinderEngine.gltf"
     assert_allclose(bounds(triangles_of(packed)), bounds(plain), atol=0.5)
     assert (info(packed)["meshes"], info(packed)["instances"]) == (29, 67)
+
+
+@pytest.mark.usefixtures("assimp")
+def test_assimp_gives_opacity_and_reports_what_is_left_out():
+    glass = {"extensions": {"KHR_materials_transmission": {"transmissionFactor": 1}}}
+    mist = {"pbrMetallicRoughness": {"baseColorFactor": [1, 1, 1, 0.5]}, "alphaMode": "BLEND"}
+    model = Gltf(
+        extensionsRequired=["KHR_draco_mesh_compression"],
+        extensionsUsed=["KHR_draco_mesh_compression", "KHR_materials_transmission"],
+        materials=[{}, {"alphaMode": "MASK"}, glass, mist],
+        skins=[{"joints": [0]}],
+        scenes=[{"nodes": [0, 1]}],
+    )
+    model.place(*(model.primitive(material=i) for i in range(4))).place(model.primitive(mode=0))
+    assert opacities_of(model.save_glb()) == [True, False, False, False]
+    warnings = run("info", "model.glb").stderr
+    assert "skins are left out" in warnings
+    assert "left out (3 of them)" in warnings
+
+
+@pytest.mark.usefixtures("assimp")
+def test_a_collada_file_of_cameras_has_no_triangles():
+    assert "no triangles" in refusal("info", MODELS / "Collada/cameras.dae")
 
 
 def test_draco_files_follow_the_rules_for_uris():

@@ -3,7 +3,8 @@
 raykiln_add_tests(${CMAKE_CURRENT_SOURCE_DIR} raykiln_import)
 target_link_libraries(import_damage_test PRIVATE reader_harness)
 target_link_libraries(import_json_test PRIVATE PkgConfig::jansson)
-target_compile_definitions(import_damage_test PRIVATE SEEDS="${PROJECT_SOURCE_DIR}/tests/fuzz/seeds")
+target_compile_definitions(import_test_helpers PRIVATE SEEDS="${PROJECT_SOURCE_DIR}/tests/fuzz/seeds")
+target_link_options(import_allocation_test PRIVATE LINKER:--wrap=malloc,--wrap=calloc,--wrap=realloc,--wrap=free)
 
 # A locale with a decimal comma, made here because few machines have one installed.
 if(EXISTS /usr/share/i18n/locales/de_DE AND NOT CMAKE_CROSSCOMPILING)

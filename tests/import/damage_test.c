@@ -1,24 +1,6 @@
 /* The fuzzers' seeds, cut at each length and changed at each byte, in memory of exactly their size. */
 #include "fuzz/readers.h"
-#include "import/source.h"
-#include "support/check.h"
-
-#include <glob.h>
-
-typedef void file_check(const char *path, const uint8_t *bytes, size_t size);
-
-static void for_each_seed(file_check *check)
-{
-    glob_t found;
-    CHECK(glob(SEEDS "/{obj,mtl,ply,stl,off,gltf,csv,npy}/*", GLOB_BRACE, NULL, &found) == 0);
-    for (size_t i = 0; i < found.gl_pathc; i++) {
-        source file;
-        CHECK_OK(source_open(found.gl_pathv[i], &file));
-        check(found.gl_pathv[i], file.bytes, file.size);
-        source_close(&file);
-    }
-    globfree(&found);
-}
+#include "seeds.h"
 
 /* Flips `flips` in the byte at `place`, if there is one. */
 static void check_damaged(const char *path, const uint8_t *bytes, size_t size, size_t place, uint8_t flips)
