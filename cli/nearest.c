@@ -3,8 +3,6 @@
 #include "cli/results.h"
 #include "import/table.h"
 
-enum { BATCH_POINTS = 1 << 16 };
-
 typedef struct __attribute__((packed)) {
     int64_t point;
     double distance, x, y, z;
@@ -17,18 +15,14 @@ static const result_column columns[] = {
     {"geometry", SCALAR_INT32}, {"primitive", SCALAR_INT32},  {0}};
 
 typedef struct {
-    double points[3 * BATCH_POINTS];
-    rk_nearest64 nearest[BATCH_POINTS];
-    nearest_row rows[BATCH_POINTS];
+    double points[MOST_PIECE_QUERIES][3];
+    rk_nearest64 nearest[MOST_PIECE_QUERIES];
 } batch;
 
 typedef struct {
     session *session;
     rk_point_options options;
     table points;
-    results out;
-    batch *now;
-    size_t bad_count, first_bad;
 } finder;
 
 static nearest_row make_row(size_t point, const rk_nearest64 *nearest)
@@ -39,39 +33,40 @@ static nearest_row make_row(size_t point, const rk_nearest64 *nearest)
                          nearest->geometry, nearest->primitive};
 }
 
-static rk_status find_batch(void *argument, size_t first, size_t count)
+static rk_status find_piece(const void *argument, query_piece *piece)
 {
-    finder *job = argument;
-    batch *now = job->now;
-    for (size_t i = 0; i < count; i++)
-        table_row(&job->points, first + i, now->points + 3 * i);
-    rk_status status = rk_closest_points64(job->session->ctx, rk_scene_root(job->session->scene), now->points,
-                                           now->nearest, count, &job->options);
+    const finder *job = argument;
+    batch *now = piece->scratch;
+    for (size_t i = 0; i < piece->count; i++) {
+        double row[MAX_TABLE_COLUMNS];
+        table_row(&job->points, piece->first + i, row);
+        memcpy(now->points[i], row, sizeof now->points[i]);
+    }
+    rk_status status = rk_closest_points64(piece->ctx, rk_scene_root(job->session->scene), *now->points,
+                                           now->nearest, piece->count, &job->options);
     if (status != RK_OK && status != RK_BAD_POINT)
         return status;
-    for (size_t i = 0; i < count; i++) {
-        now->rows[i] = make_row(first + i, &now->nearest[i]);
-        if (isnan(now->nearest[i].distance) && job->bad_count++ == 0)
-            job->first_bad = first + i;
+    for (size_t i = 0; i < piece->count; i++) {
+        nearest_row row = make_row(piece->first + i, &now->nearest[i]);
+        if (isnan(row.distance))
+            note_bad_query(piece, i);
+        RK_TRY(list_append(&piece->rows, &row, sizeof row));
     }
-    return results_write(&job->out, now->rows, count);
+    return RK_OK;
 }
 
 static rk_status find_in_file(finder *job, const char *points, const char *output)
 {
-    session *self = job->session;
-    RK_TRY(load_table_and_scene(self, points, &point_layout, output, &job->points));
-    job->now = rk_allocate(self->ctx, sizeof *job->now);
-    if (!job->now)
-        return RK_OUT_OF_MEMORY;
-    query_batches queries = {"searching", job->points.row_count, BATCH_POINTS, find_batch, job};
-    RK_TRY(results_save(&job->out, self->ctx, columns, output, queries));
-    if (!job->bad_count)
+    RK_TRY(load_table_and_scene(job->session, points, &point_layout, output, &job->points));
+    query_table queries = {"searching", columns, job->points.row_count, sizeof(batch), find_piece, job};
+    bad_queries bad;
+    RK_TRY(results_save(job->session, queries, output, &bad));
+    if (!bad.count)
         return RK_OK;
     return RK_FAIL(
         RK_BAD_POINT,
         "%s: point %zu is not finite, or is too large for float32 (%zu in all); the others were answered",
-        source_name(points), job->first_bad, job->bad_count);
+        source_name(points), bad.first, bad.count);
 }
 
 static rk_status run(session *self)
@@ -97,7 +92,6 @@ static rk_status run(session *self)
         usage_error(self, "--interior needs --signed");
     rk_status status = find_in_file(&job, points, output);
     table_close(&job.points);
-    rk_release(self->ctx, job.now);
     return status;
 }
 

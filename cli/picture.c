@@ -1,9 +1,10 @@
-/* Each thread draws whole blocks of pixels, and traces them through a context of one thread, or the GPU's. */
+/* Each thread draws whole blocks of pixels. */
 #include "cli/picture.h"
 
 #include "base/tasks.h"
 #include "cli/glance.h"
 #include "cli/shading.h"
+#include "cli/task_context.h"
 #include "cli/terminal.h"
 
 enum { HOTTEST_COST = 128 };
@@ -77,8 +78,10 @@ static rk_status add_sample(const painter *job, uint32_t left, uint32_t top, uin
         pixels->phases[i] = scramble((uint64_t)(top + y) << 32 | (left + x));
     }
     rk_trace_options options = {0};
-    if (image->mode == MODE_SHADED || image->mode == MODE_NORMALS)
+    if (image->mode == MODE_SHADED)
         options.outputs = surface_outputs(pixels);
+    if (image->mode == MODE_NORMALS)
+        options.outputs.normals = *pixels->normals;
     if (image->mode == MODE_COST)
         options.outputs.costs = pixels->costs;
     RK_TRY(rk_trace_closest64(job->lights.ctx, job->lights.root, pixels->rays, pixels->hits, BLOCK_PIXELS,
@@ -107,7 +110,7 @@ static void store_pixels(const picture *image, uint32_t left, uint32_t top, cons
             continue;
         uint8_t *pixel = image->pixels + 3 * ((size_t)(top + y) * image->width + left + x);
         for (int channel = 0; channel < 3; channel++) {
-            float value = (float)fmax(0, fmin(pixels->sums[i].at[channel], 1));
+            float value = (float)RK_MAX(RK_MIN(pixels->sums[i].at[channel], 1.0), 0.0);
             pixel[channel] = (uint8_t)lrintf(255 * (image->mode == MODE_SHADED ? sqrtf(value) : value));
         }
     }
@@ -165,13 +168,10 @@ rk_status draw_picture(const session *self, picture *image)
     painter job = {.image = image,
                    .lights.root = rk_scene_root(self->scene),
                    .blocks_across = (uint32_t)rk_divide_up(image->width, BLOCK_SIDE)};
-    job.lights.ctx = self->ctx;
-    if (!self->on_gpu)
-        RK_TRY(rk_context_create(&(rk_context_desc){.threads = 1}, &job.lights.ctx));
+    RK_TRY(task_context_create(self, &job.lights.ctx));
     job.blocks = rk_allocate(self->ctx, rk_context_threads(self->ctx) * sizeof *job.blocks);
     rk_status status = job.blocks ? draw_blocks(self, &job) : RK_OUT_OF_MEMORY;
     rk_release(self->ctx, job.blocks);
-    if (!self->on_gpu)
-        rk_context_destroy(job.lights.ctx);
+    task_context_destroy(self, job.lights.ctx);
     return status;
 }

@@ -3,6 +3,7 @@
 #include "base/tasks.h"
 #include "cli/decimal.h"
 #include "cli/output.h"
+#include "cli/task_context.h"
 #include "cli/terminal.h"
 #include "import/source.h"
 
@@ -10,19 +11,25 @@
 #include <inttypes.h>
 #include <unistd.h>
 
-enum { NPY_HEADER_SIZE = 320, PIECE_ROWS = 2048, ROUND_PIECES = 64 };
+enum { NPY_HEADER_SIZE = 320, PIECES_PER_THREAD = 4, LEAST_PIECE = 64, MOST_PIECE_ON_A_CPU = 4096 };
 
 typedef struct {
-    const results *out;
-    const uint8_t *rows;
-    size_t count, row_size, piece_capacity;
-    size_t lengths[ROUND_PIECES];
-} csv_round;
+    query_piece work;
+    size_t asked;
+    list text;
+} piece;
 
 typedef struct {
-    results *out;
-    query_batches queries;
-} saving;
+    const session *session;
+    query_table queries;
+    bool is_npy;
+    size_t row_size, column_count;
+    rk_context *task_ctx;
+    list scratch, pieces;
+    FILE *stream;
+    uint64_t row_count;
+    bad_queries bad;
+} results;
 
 /* Its size is fixed, so that it can be written again once the rows are counted. */
 static void write_npy_header(const results *out)
@@ -36,7 +43,7 @@ static void write_npy_header(const results *out)
     const uint8_t prefix[PREFIX_SIZE] = {0x93, 'N', 'U', 'M', 'P', 'Y', 1, 0, LENGTH % 256, LENGTH / 256};
     fwrite(prefix, 1, sizeof prefix, out->stream);
     int length = fprintf(out->stream, "{'descr': [");
-    for (const result_column *column = out->columns; column->name; column++)
+    for (const result_column *column = out->queries.columns; column->name; column++)
         length += fprintf(out->stream, "('%s', '%s'), ", column->name, codes[column->type]);
     length += fprintf(out->stream, "], 'fortran_order': False, 'shape': (%" PRIu64 ",)}", out->row_count);
     fprintf(out->stream, "%*s", LENGTH - length, "\n");
@@ -48,43 +55,58 @@ static void write_header(const results *out)
         write_npy_header(out);
         return;
     }
-    for (const result_column *column = out->columns; column->name; column++)
+    for (const result_column *column = out->queries.columns; column->name; column++)
         fprintf(out->stream, "%s%c", column->name, column[1].name ? ',' : '\n');
 }
 
-static rk_status format_piece(void *argument, size_t piece, uint32_t worker)
+static char *write_cell(char *at, const uint8_t *cell, scalar_type type)
 {
-    (void)worker;
-    csv_round *round = argument;
-    char *start = (char *)round->out->text.data + piece * round->piece_capacity;
-    char *at = start;
-    const uint8_t *cell = round->rows + piece * PIECE_ROWS * round->row_size;
-    for (size_t left = RK_MIN(PIECE_ROWS, round->count - piece * PIECE_ROWS); left; left--) {
-        for (const result_column *column = round->out->columns; column->name; column++) {
-            double value = load_scalar(cell, column->type, false);
-            at = column->type == SCALAR_FLOAT32   ? write_float(at, (float)value)
-                 : column->type == SCALAR_FLOAT64 ? at + snprintf(at, MAX_DECIMAL_LENGTH + 1, "%.17g", value)
-                                                  : write_integer(at, (int64_t)value);
-            *at++ = column[1].name ? ',' : '\n';
+    switch (type) {
+    case SCALAR_FLOAT32:
+        return write_float(at, (float)load_scalar(cell, SCALAR_FLOAT32, false));
+    case SCALAR_FLOAT64:
+        return write_double(at, load_scalar(cell, SCALAR_FLOAT64, false));
+    case SCALAR_INT64:
+        return write_integer(at, (int64_t)load_bits(cell, sizeof(int64_t), false));
+    case SCALAR_INT32:
+        return write_integer(at, (int32_t)load_bits(cell, sizeof(int32_t), false));
+    default:
+        return write_integer(at, *cell);
+    }
+}
+
+static rk_status format_rows(const results *out, const list *rows, list *text)
+{
+    text->size = 0;
+    RK_TRY(list_reserve(text, rows->size / out->row_size * out->column_count * (MAX_DECIMAL_LENGTH + 1) +
+                                  DECIMAL_ROOM));
+    char *at = text->data;
+    const result_column *columns = out->queries.columns, *last = columns + out->column_count - 1;
+    for (const uint8_t *cell = rows->data, *end = cell + rows->size; cell < end; at[-1] = '\n') {
+        for (const result_column *column = columns; column <= last; column++) {
+            at = write_cell(at, cell, column->type);
+            *at++ = ',';
             cell += scalar_size(column->type);
         }
     }
-    round->lengths[piece] = (size_t)(at - start);
+    text->size = (size_t)(at - (char *)text->data);
     return RK_OK;
 }
 
-static rk_status write_csv(results *out, csv_round round, size_t count)
+static rk_status answer_piece(void *argument, size_t index, uint32_t worker)
 {
-    RK_TRY(list_reserve(&out->text, ROUND_PIECES * round.piece_capacity));
-    for (size_t left = count; left; left -= round.count) {
-        round.count = RK_MIN(left, ROUND_PIECES * PIECE_ROWS);
-        size_t pieces = rk_divide_up(round.count, PIECE_ROWS);
-        RK_TRY(rk_parallel_for(out->ctx, (rk_loop){.count = pieces}, format_piece, &round));
-        for (size_t i = 0; i < pieces; i++)
-            fwrite((char *)out->text.data + i * round.piece_capacity, 1, round.lengths[i], out->stream);
-        round.rows += round.count * round.row_size;
-    }
-    return RK_OK;
+    const results *out = argument;
+    piece *shared = (piece *)out->pieces.data + index, own = *shared; /* neighbours share cache lines */
+    own.work.ctx = out->task_ctx;
+    own.work.scratch = (char *)out->scratch.data + worker * out->queries.scratch_size;
+    own.work.count = own.asked;
+    own.work.rows.size = 0;
+    own.work.bad = (bad_queries){0};
+    rk_status status = out->queries.answer(out->queries.job, &own.work);
+    if (status == RK_OK && !out->is_npy && own.work.rows.size)
+        status = format_rows(out, &own.work.rows, &own.text);
+    *shared = own;
+    return status;
 }
 
 static rk_status write_error(void)
@@ -92,46 +114,94 @@ static rk_status write_error(void)
     return RK_FAIL(RK_IO_ERROR, "cannot write the results: %s", strerror(errno));
 }
 
-rk_status results_write(results *out, const void *rows, size_t count)
+static rk_status write_piece(results *out, const piece *done)
 {
-    csv_round round = {.out = out, .rows = rows};
-    for (const result_column *column = out->columns; column->name; column++) {
-        round.row_size += scalar_size(column->type);
-        round.piece_capacity += PIECE_ROWS * (MAX_DECIMAL_LENGTH + 1);
-    }
-    out->row_count += count;
-    if (!out->is_npy)
-        RK_TRY(write_csv(out, round, count));
-    else if (count)
-        fwrite(rows, round.row_size, count, out->stream);
+    const list *bytes = out->is_npy ? &done->work.rows : &done->text;
+    out->row_count += done->work.rows.size / out->row_size;
+    out->bad.first = out->bad.count ? out->bad.first : done->work.bad.first;
+    out->bad.count += done->work.bad.count;
+    if (done->work.rows.size)
+        fwrite(bytes->data, 1, bytes->size, out->stream);
     return ferror(out->stream) ? write_error() : RK_OK;
+}
+
+static size_t largest_piece(const results *out)
+{
+    size_t even = rk_divide_up(out->queries.count, LIST_COUNT(out->pieces, piece));
+    return out->session->on_gpu ? MOST_PIECE_QUERIES : RK_MIN(RK_MAX(even, LEAST_PIECE), MOST_PIECE_ON_A_CPU);
+}
+
+/* Answers and writes pieces of *size from *first on, and sets both for the next round. One that stops early
+ * ends the round, and pieces are smaller for as long as they have many rows. */
+static rk_status write_round(results *out, size_t *first, size_t *size)
+{
+    piece *pieces = out->pieces.data;
+    size_t count = RK_MIN(LIST_COUNT(out->pieces, piece), rk_divide_up(out->queries.count - *first, *size));
+    for (size_t i = 0; i < count; i++) {
+        pieces[i].work.first = *first + i * *size;
+        pieces[i].asked = RK_MIN(*size, out->queries.count - pieces[i].work.first);
+    }
+    RK_TRY(rk_parallel_for(out->session->ctx, (rk_loop){.count = count}, answer_piece, out));
+    size_t most_rows = 0;
+    for (const piece *done = pieces; done < pieces + count; done++) {
+        RK_TRY(write_piece(out, done));
+        *first += done->work.count;
+        if (done->work.count < done->asked) {
+            *size = rk_divide_up(done->work.count, 2);
+            return RK_OK;
+        }
+        most_rows = RK_MAX(most_rows, done->work.rows.size / out->row_size);
+    }
+    if (most_rows < ENOUGH_PIECE_ROWS / 4)
+        *size = RK_MIN(2 * *size, largest_piece(out));
+    return RK_OK;
 }
 
 static rk_status write_answers(FILE *stream, void *argument)
 {
-    const saving *save = argument;
-    const query_batches *queries = &save->queries;
-    save->out->stream = stream;
-    write_header(save->out);
+    results *out = argument;
+    out->stream = stream;
+    write_header(out);
     bool rows_would_cross_the_bar = isatty(fileno(stream));
-    for (size_t first = 0; first < queries->count; first += queries->batch_size) {
+    for (size_t first = 0, size = largest_piece(out); first < out->queries.count;) {
         if (!rows_would_cross_the_bar)
-            show_progress(NULL, queries->activity, (double)first / (double)queries->count);
-        RK_TRY(queries->answer(queries->job, first, RK_MIN(queries->batch_size, queries->count - first)));
+            show_progress(NULL, out->queries.activity, (double)first / (double)out->queries.count);
+        RK_TRY(write_round(out, &first, &size));
     }
-    if (!save->out->is_npy)
+    if (!out->is_npy)
         return RK_OK;
     if (fseek(stream, 0, SEEK_SET) != 0)
         return write_error();
-    write_npy_header(save->out);
+    write_npy_header(out);
     return RK_OK;
 }
 
-rk_status results_save(results *out, rk_context *ctx, const result_column *columns, const char *path,
-                       query_batches queries)
+static rk_status prepare(results *out)
 {
-    *out = (results){.ctx = ctx, .is_npy = path && path_has_extension(path, ".npy"), .columns = columns};
-    rk_status status = write_output(path, write_answers, &(saving){out, queries});
-    list_free(&out->text);
+    for (const result_column *column = out->queries.columns; column->name; column++) {
+        out->row_size += scalar_size(column->type);
+        out->column_count++;
+    }
+    size_t threads = rk_context_threads(out->session->ctx);
+    for (size_t i = 0; i < threads * PIECES_PER_THREAD; i++)
+        RK_TRY(list_append(&out->pieces, &(piece){0}, sizeof(piece)));
+    RK_TRY(list_reserve(&out->scratch, threads * out->queries.scratch_size));
+    return task_context_create(out->session, &out->task_ctx);
+}
+
+rk_status results_save(const session *self, query_table queries, const char *path, bad_queries *bad)
+{
+    results out = {.session = self, .queries = queries, .is_npy = path && path_has_extension(path, ".npy")};
+    rk_status status = prepare(&out);
+    if (status == RK_OK)
+        status = write_output(path, write_answers, &out);
+    *bad = out.bad;
+    task_context_destroy(self, out.task_ctx);
+    for (size_t i = 0; i < LIST_COUNT(out.pieces, piece); i++) {
+        list_free(&((piece *)out.pieces.data)[i].work.rows);
+        list_free(&((piece *)out.pieces.data)[i].text);
+    }
+    list_free(&out.pieces);
+    list_free(&out.scratch);
     return status;
 }

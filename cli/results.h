@@ -1,4 +1,6 @@
-/* Writes rows of results as CSV, or as a NumPy array of records with the same names. */
+/* Answers a table of queries on all threads, and writes rows of results as CSV, or as a NumPy array of
+ * records with the same names. Each thread takes a piece from its input to its text, while that is in its
+ * cache. */
 #ifndef CLI_RESULTS_H
 #define CLI_RESULTS_H
 
@@ -6,7 +8,7 @@
 #include "import/list.h"
 #include "import/scalar.h"
 
-#include <stdio.h>
+enum { MOST_PIECE_QUERIES = 1 << 14, ENOUGH_PIECE_ROWS = 1 << 16 };
 
 typedef struct {
     const char *name; /* NULL ends a list of columns */
@@ -14,27 +16,32 @@ typedef struct {
 } result_column;
 
 typedef struct {
-    rk_context *ctx;
-    FILE *stream;
-    bool is_npy;
-    const result_column *columns;
-    uint64_t row_count;
-    list text; /* where threads make their lines */
-} results;
+    size_t count, first;
+} bad_queries;
 
-/* Queries that are answered a batch at a time. `answer` passes each batch's rows to results_write. */
+typedef struct {
+    rk_context *ctx;
+    size_t first, count; /* an answer that has made ENOUGH_PIECE_ROWS may stop, and lower the count */
+    void *scratch;
+    list rows; /* each holds its columns' values in turn, with no padding */
+    bad_queries bad;
+} query_piece;
+
 typedef struct {
     const char *activity; /* for the progress bar */
-    size_t count, batch_size;
-    rk_status (*answer)(void *job, size_t first, size_t count);
-    void *job;
-} query_batches;
+    const result_column *columns;
+    size_t count, scratch_size;
+    rk_status (*answer)(const void *job, query_piece *piece);
+    const void *job;
+} query_table;
 
-/* Sets up *out, and writes all the answers to `path`, or prints them if it is NULL. */
-rk_status results_save(results *out, rk_context *ctx, const result_column *columns, const char *path,
-                       query_batches queries);
+static inline void note_bad_query(query_piece *piece, size_t index)
+{
+    if (piece->bad.count++ == 0)
+        piece->bad.first = piece->first + index;
+}
 
-/* A row holds its columns' values in turn, with no padding. */
-rk_status results_write(results *out, const void *rows, size_t count);
+/* Writes all the answers to `path`, or prints them if it is NULL. */
+rk_status results_save(const session *self, query_table queries, const char *path, bad_queries *bad);
 
 #endif

@@ -14,6 +14,11 @@ typedef struct {
     double ambient_reach; /* surfaces nearer than this darken each other */
 } lighting;
 
+typedef struct {
+    uint32_t pixel;
+    vector start, normal; /* just off the side that the camera sees, and out of it */
+} seen_surface;
+
 /* One sample of each pixel, in tiles. */
 typedef struct {
     rk_ray64 rays[BLOCK_PIXELS];
@@ -24,9 +29,9 @@ typedef struct {
     uint64_t phases[BLOCK_PIXELS]; /* where each pixel starts in the sequence of directions */
     vector colours[BLOCK_PIXELS], sums[BLOCK_PIXELS];
 
-    uint32_t lit[BLOCK_PIXELS]; /* the pixels that show a surface */
-    rk_ray64 light_rays[BLOCK_PIXELS];
-    uint8_t occluded[BLOCK_PIXELS];
+    seen_surface surfaces[BLOCK_PIXELS];
+    rk_ray64 light_rays[AMBIENT_RAYS * BLOCK_PIXELS];
+    uint8_t occluded[AMBIENT_RAYS * BLOCK_PIXELS];
     uint64_t ray_count;
 } block;
 

@@ -4,11 +4,7 @@
 #include "import/table.h"
 
 enum { QUERY_CLOSEST, QUERY_OCCLUDED, QUERY_ALL };
-enum {
-    BATCH_RAYS = 1 << 16,
-    FIRST_HITS = 8,         /* all hits: the room that each ray gets at first */
-    RETRACED_HITS = 1 << 21 /* and the room that rays with more share when they are traced again */
-};
+enum { FIRST_HITS = 8 }; /* all hits: the room that each ray gets at first */
 
 typedef struct {
     int64_t ray;
@@ -28,22 +24,16 @@ static const result_column hit_columns[] = {{"ray", SCALAR_INT64},       {"t", S
 static const result_column occlusion_columns[] = {{"ray", SCALAR_INT64}, {"occluded", SCALAR_UINT8}, {0}};
 
 typedef struct {
-    size_t first, count;
-    rk_ray64 rays[BATCH_RAYS], retraced_rays[BATCH_RAYS];
-    rk_hit hits[BATCH_RAYS * FIRST_HITS];
-    uint32_t totals[BATCH_RAYS], retraced_totals[BATCH_RAYS];
-    uint8_t occluded[BATCH_RAYS];
+    rk_ray64 rays[MOST_PIECE_QUERIES], retraced_rays[MOST_PIECE_QUERIES];
+    rk_hit hits[MOST_PIECE_QUERIES * FIRST_HITS];
+    uint32_t totals[MOST_PIECE_QUERIES], retraced_totals[MOST_PIECE_QUERIES];
+    uint8_t occluded[MOST_PIECE_QUERIES];
 } batch;
 
 typedef struct {
-    rk_context *ctx;
     const rk_accel *root;
     uint32_t query;
     table rays;
-    results out;
-    batch *now;
-    list rows, retraced_hits;
-    size_t bad_count, first_bad;
 } tracer;
 
 /* Bad rays are marked in the results, and counted as their rows are made. */
@@ -52,55 +42,38 @@ static rk_status allow_bad_rays(rk_status status)
     return status == RK_BAD_RAY ? RK_OK : status;
 }
 
-static void note_bad_ray(tracer *job, size_t index)
+/* Hit i is of ray `index + i * step`. */
+static rk_status add_hit_rows(query_piece *piece, const rk_hit *hits, size_t count, size_t index, size_t step)
 {
-    if (job->bad_count++ == 0)
-        job->first_bad = job->now->first + index;
-}
-
-static rk_status add_hit_rows(tracer *job, size_t index, const rk_hit *hits, size_t count)
-{
-    for (const rk_hit *hit = hits; hit < hits + count; hit++) {
-        hit_row row = {(int64_t)(job->now->first + index),
-                       hit->t,
-                       hit->u,
-                       hit->v,
-                       hit->instance,
-                       hit->geometry,
-                       hit->primitive};
-        if (isnan(hit->t))
-            note_bad_ray(job, index);
-        RK_TRY(list_append(&job->rows, &row, sizeof row));
+    RK_TRY(list_reserve(&piece->rows, count * sizeof(hit_row)));
+    hit_row *row = (hit_row *)piece->rows.data + LIST_COUNT(piece->rows, hit_row);
+    piece->rows.size += count * sizeof *row;
+    for (const rk_hit *hit = hits; hit < hits + count; hit++, index += step) {
+        int64_t ray = (int64_t)(piece->first + index);
+        *row++ = (hit_row){ray, hit->t, hit->u, hit->v, hit->instance, hit->geometry, hit->primitive};
+        if (RK_RARELY(isnan(hit->t)))
+            note_bad_query(piece, index);
     }
     return RK_OK;
 }
 
-static rk_status write_rows(tracer *job)
+static rk_status find_closest(const rk_accel *root, query_piece *piece)
 {
-    size_t count = job->rows.size / (job->query == QUERY_OCCLUDED ? sizeof(occlusion_row) : sizeof(hit_row));
-    job->rows.size = 0;
-    return results_write(&job->out, job->rows.data, count);
+    batch *now = piece->scratch;
+    RK_TRY(allow_bad_rays(rk_trace_closest64(piece->ctx, root, now->rays, now->hits, piece->count, NULL)));
+    return add_hit_rows(piece, now->hits, piece->count, 0, 1);
 }
 
-static rk_status find_closest(tracer *job)
+static rk_status find_occluded(const rk_accel *root, query_piece *piece)
 {
-    batch *now = job->now;
-    RK_TRY(allow_bad_rays(rk_trace_closest64(job->ctx, job->root, now->rays, now->hits, now->count, NULL)));
-    for (size_t i = 0; i < now->count; i++)
-        RK_TRY(add_hit_rows(job, i, &now->hits[i], 1));
-    return RK_OK;
-}
-
-static rk_status find_occluded(tracer *job)
-{
-    batch *now = job->now;
+    batch *now = piece->scratch;
     RK_TRY(
-        allow_bad_rays(rk_trace_occluded64(job->ctx, job->root, now->rays, now->occluded, now->count, NULL)));
-    for (size_t i = 0; i < now->count; i++) {
-        occlusion_row row = {(int64_t)(now->first + i), now->occluded[i]};
+        allow_bad_rays(rk_trace_occluded64(piece->ctx, root, now->rays, now->occluded, piece->count, NULL)));
+    for (size_t i = 0; i < piece->count; i++) {
+        occlusion_row row = {(int64_t)(piece->first + i), now->occluded[i]};
         if (row.occluded == RK_OCCLUDED_BAD_RAY)
-            note_bad_ray(job, i);
-        RK_TRY(list_append(&job->rows, &row, sizeof row));
+            note_bad_query(piece, i);
+        RK_TRY(list_append(&piece->rows, &row, sizeof row));
     }
     return RK_OK;
 }
@@ -110,82 +83,91 @@ static bool has_overflowed(uint32_t total)
     return total > FIRST_HITS && total != RK_NONE;
 }
 
-/* Traces again those rays from `start` to *end whose hits did not fit, with room for *max_hits each. */
-static rk_status retrace(tracer *job, size_t start, size_t *end, uint32_t *max_hits)
+/* Adds the rows of some rays from *next on, and moves past them. Those whose hits did not fit are traced
+ * again. */
+static rk_status add_some_of_all(const rk_accel *root, query_piece *piece, size_t *next, list *retraced_hits)
 {
-    batch *now = job->now;
-    size_t count = 0;
-    for (*end = start; *end < now->count; ++*end) {
-        uint32_t total = now->totals[*end];
+    batch *now = piece->scratch;
+    size_t count = 0, end = *next;
+    uint32_t max_hits = 0;
+    for (; end < piece->count; end++) {
+        uint32_t total = now->totals[end];
         if (!has_overflowed(total))
             continue;
-        if (count && (count + 1) * RK_MAX(*max_hits, total) > RETRACED_HITS)
+        if (count && (count + 1) * RK_MAX(max_hits, total) > ENOUGH_PIECE_ROWS)
             break;
-        *max_hits = RK_MAX(*max_hits, total);
-        now->retraced_rays[count++] = now->rays[*end];
+        max_hits = RK_MAX(max_hits, total);
+        now->retraced_rays[count++] = now->rays[end];
     }
-    RK_TRY(list_reserve(&job->retraced_hits, count * *max_hits * sizeof(rk_hit)));
-    return rk_trace_all64(job->ctx, job->root, now->retraced_rays, job->retraced_hits.data,
-                          now->retraced_totals, count, *max_hits, NULL);
-}
-
-static rk_status find_all(tracer *job)
-{
-    batch *now = job->now;
-    RK_TRY(allow_bad_rays(rk_trace_all64(job->ctx, job->root, now->rays, now->hits, now->totals, now->count,
-                                         FIRST_HITS, NULL)));
-    for (size_t i = 0, end; i < now->count;) {
-        uint32_t max_hits = 0;
-        RK_TRY(retrace(job, i, &end, &max_hits));
-        for (const rk_hit *retraced = job->retraced_hits.data; i < end; i++) {
-            uint32_t total = now->totals[i];
-            const rk_hit *hits = has_overflowed(total) ? retraced : &now->hits[i * FIRST_HITS];
-            RK_TRY(add_hit_rows(job, i, hits, total == RK_NONE ? 1 : total));
-            retraced += has_overflowed(total) ? max_hits : 0;
-        }
-        RK_TRY(write_rows(job));
+    RK_TRY(list_reserve(retraced_hits, count * max_hits * sizeof(rk_hit)));
+    RK_TRY(rk_trace_all64(piece->ctx, root, now->retraced_rays, retraced_hits->data, now->retraced_totals,
+                          count, max_hits, NULL));
+    for (const rk_hit *retraced = retraced_hits->data; *next < end; ++*next) {
+        uint32_t total = now->totals[*next];
+        const rk_hit *hits = has_overflowed(total) ? retraced : &now->hits[*next * FIRST_HITS];
+        RK_TRY(add_hit_rows(piece, hits, total == RK_NONE ? 1 : total, *next, 0));
+        retraced += has_overflowed(total) ? max_hits : 0;
     }
     return RK_OK;
 }
 
-static void load_batch(tracer *job, size_t first, size_t count)
+static rk_status find_all(const rk_accel *root, query_piece *piece)
 {
-    batch *now = job->now;
-    now->first = first;
-    now->count = count;
-    for (size_t i = 0; i < now->count; i++) {
+    batch *now = piece->scratch;
+    rk_status status = allow_bad_rays(
+        rk_trace_all64(piece->ctx, root, now->rays, now->hits, now->totals, piece->count, FIRST_HITS, NULL));
+    list retraced_hits = {0};
+    size_t done = 0;
+    while (status == RK_OK && done < piece->count && LIST_COUNT(piece->rows, hit_row) < ENOUGH_PIECE_ROWS)
+        status = add_some_of_all(root, piece, &done, &retraced_hits);
+    piece->count = done;
+    list_free(&retraced_hits);
+    return status;
+}
+
+/* Inlined for the usual types, which spares each number a choice among them. */
+RK_INLINE void load_rays(table rows, scalar_type type, bool is_big_endian, const query_piece *piece)
+{
+    batch *now = piece->scratch;
+    rows.type = type;
+    rows.is_big_endian = is_big_endian;
+    for (size_t i = 0; i < piece->count; i++) {
         double row[MAX_TABLE_COLUMNS];
-        table_row(&job->rays, first + i, row);
+        table_row(&rows, piece->first + i, row);
         now->rays[i] = (rk_ray64){{row[0], row[1], row[2]}, row[6], {row[3], row[4], row[5]}, row[7]};
     }
 }
 
-static rk_status trace_batch(void *argument, size_t first, size_t count)
+static rk_status trace_piece(const void *argument, query_piece *piece)
 {
-    static rk_status (*const queries[])(tracer *) = {find_closest, find_occluded, find_all};
-    tracer *job = argument;
-    load_batch(job, first, count);
-    RK_TRY(queries[job->query](job));
-    return write_rows(job);
+    static rk_status (*const queries[])(const rk_accel *, query_piece *) = {find_closest, find_occluded,
+                                                                            find_all};
+    const tracer *job = argument;
+    scalar_type native = job->rays.is_big_endian ? SCALAR_NONE : job->rays.type;
+    if (native == SCALAR_FLOAT32)
+        load_rays(job->rays, SCALAR_FLOAT32, false, piece);
+    else if (native == SCALAR_FLOAT64)
+        load_rays(job->rays, SCALAR_FLOAT64, false, piece);
+    else
+        load_rays(job->rays, job->rays.type, job->rays.is_big_endian, piece);
+    return queries[job->query](job->root, piece);
 }
 
 static rk_status trace_file(session *self, tracer *job, const char *rays, const char *output)
 {
     RK_TRY(load_table_and_scene(self, rays, &ray_layout, output, &job->rays));
     job->root = rk_scene_root(self->scene);
-    job->now = rk_allocate(self->ctx, sizeof *job->now);
-    if (!job->now)
-        return RK_OUT_OF_MEMORY;
     const result_column *columns = job->query == QUERY_OCCLUDED ? occlusion_columns : hit_columns;
-    query_batches queries = {"tracing", job->rays.row_count, BATCH_RAYS, trace_batch, job};
-    RK_TRY(results_save(&job->out, self->ctx, columns, output, queries));
-    if (!job->bad_count)
+    query_table queries = {"tracing", columns, job->rays.row_count, sizeof(batch), trace_piece, job};
+    bad_queries bad;
+    RK_TRY(results_save(self, queries, output, &bad));
+    if (!bad.count)
         return RK_OK;
     return RK_FAIL(
         RK_BAD_RAY,
         "%s: ray %zu is bad (%zu in all); the others were traced. A ray needs an origin and a "
         "direction that are finite as float32, a direction that is not zero, and 0 <= tmin <= tmax",
-        source_name(rays), job->first_bad, job->bad_count);
+        source_name(rays), bad.first, bad.count);
 }
 
 static rk_status run(session *self)
@@ -203,12 +185,8 @@ static rk_status run(session *self)
     RK_TRY(parse_options(self, options));
     if (!rays)
         usage_error(self, "trace needs rays, such as --rays rays.csv");
-    job.ctx = self->ctx;
     rk_status status = trace_file(self, &job, rays, output);
     table_close(&job.rays);
-    rk_release(self->ctx, job.now);
-    list_free(&job.rows);
-    list_free(&job.retraced_hits);
     return status;
 }
 

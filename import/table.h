@@ -40,13 +40,14 @@ rk_status table_from_memory(rk_context *ctx, const void *bytes, size_t size, con
 
 void table_close(table *numbers);
 
-/* Gives all of the layout's columns. */
-static inline void table_row(const table *numbers, size_t row, double *values)
+/* Those past the table's columns get the layout's defaults. */
+RK_INLINE void table_row(const table *numbers, size_t row, double values[MAX_TABLE_COLUMNS])
 {
     const uint8_t *at = numbers->cells + row * numbers->row_stride;
-    memcpy(values, numbers->layout->defaults, numbers->layout->count * sizeof *values);
-    for (size_t i = 0; i < numbers->column_count; i++)
-        values[i] = load_scalar(at + i * numbers->column_stride, numbers->type, numbers->is_big_endian);
+    RK_UNROLLED_FOR (size_t i = 0; i < MAX_TABLE_COLUMNS; i++)
+        values[i] = i < numbers->column_count
+                        ? load_scalar(at + i * numbers->column_stride, numbers->type, numbers->is_big_endian)
+                        : numbers->layout->defaults[i];
 }
 
 /* The readers of each format, and a phrase for their messages, such as "3 numbers (x,y,z)". */

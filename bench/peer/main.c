@@ -87,7 +87,7 @@ static void write_hits_as_text(const job *j, FILE *out)
 static void trace(job *j, char **arguments)
 {
     read_rows(j, arguments[0], 6);
-    j->hits = malloc(j->count * sizeof *j->hits);
+    j->hits = malloc((j->count + 1) * sizeof *j->hits);
     must(rk_parallel_for(j->ctx, (rk_loop){.count = rk_divide_up(j->count, RAYS_IN_A_TASK)}, trace_task, j));
     FILE *out = open_for_writing(arguments[1]);
     if (path_has_extension(arguments[1], ".npy"))

@@ -64,11 +64,12 @@ def test_csv_reads_back_as_the_npy_records_on_any_thread_count(query):
         assert_array_equal(column.astype(records.dtype[name]), records[name])
 
 
-def test_all_gives_every_hit_however_many():
+@pytest.mark.parametrize("threads", [1, 3])
+def test_all_gives_every_hit_however_many(threads):
     path = write_obj("a.obj", [level(-depth) for depth in range(3000)])
-    lengths = [3000, 0, 8, 9, *[12] * 800, 2]
+    lengths = [3000, 0, 8, 9, *[12] * 800, *[3000] * 100, *[1] * 3000, 2]
     rays = "".join(f"1,1,1,0,0,-1,0,{length + 0.5}\n" for length in lengths)
-    rows = trace(path, rays, "--query", "all")
+    rows = trace(path, rays, "--query", "all", "--threads", threads)
     assert rows == [
         f"{ray},{i + 1},0.25,0.25,0,0,{i}" for ray, length in enumerate(lengths) for i in range(length)
     ]
@@ -91,3 +92,9 @@ def test_a_bad_ray_is_reported_and_the_others_are_traced(triangle, query, good, 
     )
     assert [row.split(",")[1] for row in done.stdout.split()[1:]] == [good, bad, good]
     assert "ray 1 is bad (1 in all)" in done.stderr
+
+
+def test_bad_rays_are_counted_across_threads(triangle):
+    rays = DOWN * 20000 + (BAD_RAY + DOWN * 9000) * 3
+    done = run("trace", triangle, "--rays", "-", "--threads", 3, input=rays, status=1)
+    assert "ray 20000 is bad (3 in all)" in done.stderr
