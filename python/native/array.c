@@ -10,34 +10,58 @@ typedef struct {
     uint64_t byte_offset;
 } dlpack_tensor;
 
+/* The start of NumPy's PyArrayObject, which its ABI fixes. Reading it is several times as quick as a buffer.
+ */
+typedef struct {
+    PyObject head;
+    char *data;
+    int axis_count;
+    Py_ssize_t *shape, *strides;
+    PyObject *base, *dtype;
+    int flags;
+} numpy_array;
+
+enum { NUMPY_ALIGNED = 0x100, NUMPY_WRITEABLE = 0x400 };
 enum { DLPACK_CPU = 1, DLPACK_CUDA = 2, DLPACK_PINNED = 3, DLPACK_MANAGED = 13 };
 enum { DLPACK_INT = 0, DLPACK_UINT = 1, DLPACK_FLOAT = 2, DLPACK_BOOL = 6 };
 
 static const struct {
-    const char *name, *buffer_formats;
+    const char *name;
     uint8_t dlpack_code;
 } types[NUMBER_TYPES] = {
-    [FLOAT32] = {"float32", "f", DLPACK_FLOAT}, [FLOAT64] = {"float64", "d", DLPACK_FLOAT},
-    [INT32] = {"int32", "il", DLPACK_INT},      [INT64] = {"int64", "lq", DLPACK_INT},
-    [UINT8] = {"uint8", "B", DLPACK_UINT},      [UINT32] = {"uint32", "IL", DLPACK_UINT},
-    [BOOL] = {"bool", "?", DLPACK_BOOL},
+    [FLOAT32] = {"float32", DLPACK_FLOAT}, [FLOAT64] = {"float64", DLPACK_FLOAT},
+    [INT32] = {"int32", DLPACK_INT},       [INT64] = {"int64", DLPACK_INT},
+    [UINT8] = {"uint8", DLPACK_UINT},      [UINT32] = {"uint32", DLPACK_UINT},
+    [BOOL] = {"bool", DLPACK_BOOL},
 };
 
-static PyObject *ndarray, *type_names[NUMBER_TYPES], *empty_name, *convert_name, *export_name, *place_name;
+static PyObject *ndarray, *numpy_empty, *dtypes[NUMBER_TYPES], *numpy_library, *library_of;
+static PyObject *type_names[NUMBER_TYPES], *empty_name, *convert_name, *export_name, *place_name;
+
+static PyObject *import_from(const char *module_name, const char *name)
+{
+    PyObject *module = PyErr_Occurred() ? NULL : PyImport_ImportModule(module_name);
+    PyObject *found = module ? PyObject_GetAttrString(module, name) : NULL;
+    Py_XDECREF(module);
+    return found;
+}
 
 bool prepare_arrays(void)
 {
-    PyObject *numpy = PyImport_ImportModule("numpy");
-    if (!numpy)
-        return false;
-    ndarray = PyObject_GetAttrString(numpy, "ndarray");
-    Py_DECREF(numpy);
     for (int type = 0; type < NUMBER_TYPES; type++)
         type_names[type] = PyUnicode_InternFromString(types[type].name);
     empty_name = PyUnicode_InternFromString("empty");
     convert_name = PyUnicode_InternFromString("convert");
     export_name = PyUnicode_InternFromString("export");
     place_name = PyUnicode_InternFromString("place");
+    ndarray = import_from("numpy", "ndarray");
+    numpy_empty = import_from("numpy", "empty");
+    numpy_library = import_from("raykiln._arrays", "NUMPY");
+    library_of = import_from("raykiln._arrays", "library_of");
+    PyObject *dtype = import_from("numpy", "dtype");
+    for (int type = 0; type < NUMBER_TYPES && !PyErr_Occurred(); type++)
+        dtypes[type] = PyObject_CallFunctionObjArgs(dtype, type_names[type], NULL);
+    Py_XDECREF(dtype);
     return !PyErr_Occurred();
 }
 
@@ -56,26 +80,62 @@ int convert_library(PyObject *object, void *out)
     return parsed;
 }
 
-/* NumPy gives a format of one letter only for numbers that are aligned and in this machine's byte order. */
-static bool view_buffer(PyObject *object, array *out)
+static bool is_plain(PyObject *object)
 {
-    Py_buffer *buffer = &out->buffer;
-    if (PyObject_GetBuffer(object, buffer, PyBUF_RECORDS_RO) != 0)
-        return false;
-    for (out->type = 0; out->type < NUMBER_TYPES; out->type++)
-        if (!buffer->format[1] && strchr(types[out->type].buffer_formats, buffer->format[0]) &&
-            buffer->itemsize == number_size(out->type))
-            break;
-    out->data = buffer->buf;
-    out->item_size = buffer->itemsize;
-    out->axis_count = buffer->ndim;
-    out->device = ON_HOST;
-    out->read_only = buffer->readonly;
-    for (int axis = 0; axis < buffer->ndim; axis++) {
-        out->shape[axis] = buffer->shape[axis];
-        out->strides[axis] = buffer->strides[axis];
+    return object == Py_None || (PyObject *)Py_TYPE(object) == ndarray || PyFloat_CheckExact(object) ||
+           PyLong_CheckExact(object) || PyList_CheckExact(object) || PyTuple_CheckExact(object);
+}
+
+bool open_library(PyObject *inputs, array_library *out)
+{
+    Py_ssize_t left = PyTuple_Size(inputs);
+    while (left > 0 && is_plain(PyTuple_GetItem(inputs, left - 1)))
+        left--;
+    if (left == 0) {
+        *out = (array_library){.object = Py_NewRef(numpy_library), .device = ON_HOST};
+        return true;
     }
-    return true;
+    PyObject *library = left > 0 ? PyObject_CallFunctionObjArgs(library_of, inputs, NULL) : NULL;
+    if (library && convert_library(library, out))
+        return true;
+    Py_XDECREF(library);
+    return false;
+}
+
+/* Most arrays share their dtype's one object. One that was unpickled, say, has an equal one. */
+static number_type type_of_dtype(PyObject *dtype)
+{
+    for (number_type type = 0; type < NUMBER_TYPES; type++)
+        if (dtype == dtypes[type])
+            return type;
+    number_type type = 0;
+    while (type < NUMBER_TYPES && PyObject_RichCompareBool(dtype, dtypes[type], Py_EQ) == 0)
+        type++;
+    return type;
+}
+
+static bool view_ndarray(PyObject *object, array *out)
+{
+    if (!PyObject_TypeCheck(object, (PyTypeObject *)ndarray))
+        return PyErr_Format(PyExc_TypeError, "expected a NumPy array, not %R", object);
+    const numpy_array *given = (const numpy_array *)object;
+    out->type = given->flags & NUMPY_ALIGNED ? type_of_dtype(given->dtype) : NUMBER_TYPES;
+    out->item_size = number_size(out->type);
+    if (out->type == NUMBER_TYPES) {
+        PyObject *size = PyObject_GetAttrString(given->dtype, "itemsize");
+        out->item_size = size ? PyLong_AsSsize_t(size) : -1;
+        Py_XDECREF(size);
+    }
+    out->data = given->data;
+    out->axis_count = given->axis_count;
+    out->device = ON_HOST;
+    out->read_only = !(given->flags & NUMPY_WRITEABLE);
+    for (int axis = 0; axis < given->axis_count; axis++) {
+        out->shape[axis] = given->shape[axis];
+        out->strides[axis] = given->strides[axis];
+    }
+    out->owner = out->item_size < 0 ? NULL : Py_NewRef(object);
+    return out->owner;
 }
 
 static bool view_capsule(const char *name, PyObject *capsule, array *out)
@@ -102,7 +162,7 @@ static bool view_capsule(const char *name, PyObject *capsule, array *out)
         out->shape[axis] = tensor->shape[axis];
         out->strides[axis] = tensor->strides ? tensor->strides[axis] * out->item_size : contiguous;
     }
-    out->capsule = Py_NewRef(capsule);
+    out->owner = Py_NewRef(capsule);
     return true;
 }
 
@@ -119,7 +179,7 @@ static bool view_through(const array_library *library, PyObject *method, const c
     PyObject *made =
         name_object ? PyObject_CallMethodObjArgs(library->object, method, name_object, object, NULL) : NULL;
     bool viewed =
-        made && (PyCapsule_CheckExact(made) ? view_capsule(name, made, out) : view_buffer(made, out));
+        made && (PyCapsule_CheckExact(made) ? view_capsule(name, made, out) : view_ndarray(made, out));
     Py_XDECREF(made);
     Py_XDECREF(name_object);
     if (viewed && out->device != library->device) {
@@ -132,11 +192,12 @@ static bool view_through(const array_library *library, PyObject *method, const c
 
 bool open_input(const array_library *library, const char *name, PyObject *object, array *out)
 {
-    out->buffer.obj = out->capsule = NULL;
+    out->owner = NULL;
     if (is_host_array(library, object)) {
-        if (view_buffer(object, out) && out->type != NUMBER_TYPES)
+        if (!view_ndarray(object, out))
+            return false;
+        if (out->type != NUMBER_TYPES)
             return true;
-        PyErr_Clear();
         close_array(out);
     }
     if (!view_through(library, convert_name, name, object, out))
@@ -164,8 +225,8 @@ static bool has_layout(const array *given, number_type type, const Py_ssize_t *s
 
 static bool view_in_place(const array_library *library, const char *name, PyObject *object, array *out)
 {
-    out->buffer.obj = out->capsule = NULL;
-    return is_host_array(library, object) ? view_buffer(object, out)
+    out->owner = NULL;
+    return is_host_array(library, object) ? view_ndarray(object, out)
                                           : view_through(library, export_name, name, object, out);
 }
 
@@ -210,9 +271,7 @@ bool open_new_memory(const array_library *library, uint64_t size, array *out)
 
 void close_array(array *opened)
 {
-    if (opened->buffer.obj)
-        PyBuffer_Release(&opened->buffer);
-    Py_CLEAR(opened->capsule);
+    Py_CLEAR(opened->owner);
 }
 
 PyObject *shape_tuple(const Py_ssize_t *shape, int axis_count)
@@ -229,9 +288,13 @@ PyObject *shape_tuple(const Py_ssize_t *shape, int axis_count)
 PyObject *new_array(const array_library *library, number_type type, const Py_ssize_t *shape, int axis_count)
 {
     PyObject *tuple = shape_tuple(shape, axis_count);
+    if (!tuple)
+        return NULL;
     PyObject *made =
-        tuple ? PyObject_CallMethodObjArgs(library->object, empty_name, tuple, type_names[type], NULL) : NULL;
-    Py_XDECREF(tuple);
+        library->object == numpy_library
+            ? PyObject_CallFunctionObjArgs(numpy_empty, tuple, dtypes[type], NULL)
+            : PyObject_CallMethodObjArgs(library->object, empty_name, tuple, type_names[type], NULL);
+    Py_DECREF(tuple);
     return made;
 }
 

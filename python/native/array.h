@@ -1,4 +1,4 @@
-/* Python's arrays as addresses and strides: NumPy's through the buffer protocol, and the rest through DLPack.
+/* Python's arrays as addresses and strides: NumPy's directly, and the rest through DLPack.
  */
 #ifndef PYTHON_ARRAY_H
 #define PYTHON_ARRAY_H
@@ -16,8 +16,7 @@ typedef struct array {
     Py_ssize_t shape[MAX_ARRAY_AXES], strides[MAX_ARRAY_AXES]; /* strides are in bytes */
     int device;                                                /* ON_HOST, or a CUDA ordinal */
     bool read_only;
-    Py_buffer buffer;  /* what keeps `data` alive is this, if its `obj` is set, */
-    PyObject *capsule; /* or else this */
+    PyObject *owner; /* keeps `data` alive: a NumPy array or a capsule */
 } array;
 
 /* Where a call's arrays are and who makes new ones: a raykiln._arrays.Library. */
@@ -34,6 +33,9 @@ bool prepare_arrays(void);
 int convert_library(PyObject *object, void *out);
 
 /* All that return bool set an exception if they fail. An array that failed to open needs no closing. */
+
+/* The library of a tuple of inputs. Its `object` is a new reference. */
+bool open_library(PyObject *inputs, array_library *out);
 
 /* Anything that is not yet an array of the library, with a number_type, is first converted by it. */
 bool open_input(const array_library *library, const char *name, PyObject *object, array *out);

@@ -8,7 +8,7 @@ typedef struct {
     bool optional, whole;
 } parameter;
 
-static parameter parameter_of(query_kind kind, int input)
+RK_INLINE parameter parameter_of(query_kind kind, int input)
 {
     static const parameter rays[COLUMN_COUNT] = {
         [ORIGINS] = {"origins", 3}, [DIRECTIONS] = {"directions", 3}, [TMIN] = {"tmin", 1},
@@ -26,11 +26,13 @@ static parameter parameter_of(query_kind kind, int input)
 
 static bool take_number(parameter wanted, PyObject *number, column *out, query_job *job)
 {
-    double value = PyFloat_AsDouble(number);
+    double value = PyLong_CheckExact(number) ? PyLong_AsDouble(number) : PyFloat_AsDouble(number);
     if (value == -1 && PyErr_Occurred())
         return false;
     if (!wanted.whole) {
-        *out = (column){.width = 1, .type = FLOAT64, .constant = value};
+        out->width = 1;
+        out->type = FLOAT64;
+        out->constant = value;
         return true;
     }
     if (value < 0 || value > UINT8_MAX)
@@ -51,11 +53,11 @@ static bool describe_items(parameter wanted, const array *given, int *leading_ax
         (last < 1 || given->shape[last] != 4 || (given->shape[last - 1] != 3 && given->shape[last - 1] != 4)))
         return refuse_shape(wanted.name, given, "it must have shape (..., 3, 4) or (..., 4, 4)");
     *leading_axes = given->axis_count - (wanted.width == 4 ? 2 : wanted.width == 3);
-    *out = (column){.width = wanted.width,
-                    .type = given->type,
-                    .data = given->data,
-                    .number_stride = wanted.width > 1 ? given->strides[last] : 0,
-                    .row_stride = wanted.width == 4 ? given->strides[last - 1] : 0};
+    out->width = wanted.width;
+    out->type = given->type;
+    out->data = given->data;
+    out->number_stride = wanted.width > 1 ? given->strides[last] : 0;
+    out->row_stride = wanted.width == 4 ? given->strides[last - 1] : 0;
     return wanted.width != 4 || check_last_rows(wanted.name, given);
 }
 

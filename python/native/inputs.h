@@ -13,8 +13,8 @@ typedef struct query_inputs {
     int axis_count;
 } query_inputs;
 
-/* `objects` has an entry, perhaps None, for each column. Given job->kind and job->target, sets the job's
- * count, shape, inputs and mask. Close the inputs after a failure too. */
+/* `objects` has an entry, perhaps None, for each column. Given a job that is zero but for its kind and
+ * target, sets the job's count, shape, inputs and mask. Close the inputs after a failure too. */
 bool open_inputs(const array_library *library, PyObject *objects, query_inputs *inputs, query_job *job);
 void close_inputs(query_inputs *inputs);
 

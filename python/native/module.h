@@ -4,11 +4,11 @@
 #define PYTHON_MODULE_H
 
 #include <Python.h>
+#include <stdbool.h>
 
 #define NATIVE_FUNCTIONS(X) \
     X(set_threads) \
     X(get_threads) \
-    X(query) \
     X(bake) \
     X(find_stale) \
     X(open_file) \
@@ -38,5 +38,9 @@
 #define DECLARE_FUNCTION(name) PyObject *name(PyObject *module, PyObject *arguments);
 NATIVE_FUNCTIONS(DECLARE_FUNCTION)
 #undef DECLARE_FUNCTION
+
+/* A lone ray would feel the making and parsing of a tuple. */
+PyObject *query(PyObject *module, PyObject *const *arguments, Py_ssize_t count);
+bool prepare_queries(void);
 
 #endif

@@ -182,7 +182,7 @@ static bool build_on_device(const array_library *library, world_builder *builder
     if (!succeeded(measure_worlds(builder, builder->placing.world_count)) ||
         !open_new_memory(library, builder->kept_size, &kept))
         return false;
-    worlds->device_memory = kept.capsule;
+    worlds->device_memory = kept.owner;
     worlds->device = library->device;
     if (!open_new_memory(library, builder->passing_size, &passing))
         return false;

@@ -13,7 +13,8 @@ from numpy.typing import NDArray
 Array: TypeAlias = Any
 """An array of NumPy, PyTorch, CuPy or JAX. Inputs may also be numbers and nested lists."""
 
-_PLAIN = frozenset({np.ndarray, float, int, list, tuple, type(None)})
+_REAL_KINDS = "fiub"
+_INT32 = np.dtype(np.int32)
 _NATIVE_TYPES = frozenset(np.dtype(name) for name in ("f4", "f8", "i4", "i8", "u1", "u4"))
 _DLPACK_GPUS = (2, 13)
 _DLPACK_LEGACY_STREAM = 1
@@ -30,6 +31,8 @@ def _is_on_gpu(value: Any) -> bool:
 
 def host_array(name: str, value: Array) -> NDArray[Any]:
     """`value` as a NumPy array of real numbers, copied only if it is on a GPU or is no array."""
+    if type(value) is np.ndarray and value.dtype.kind in _REAL_KINDS:
+        return value
     if _is_tensor(value):
         value = value.detach().cpu()
     elif _is_on_gpu(value) and hasattr(value, "get"):
@@ -38,18 +41,16 @@ def host_array(name: str, value: Array) -> NDArray[Any]:
         array = np.asarray(value)
     except (ValueError, TypeError) as error:
         raise ValueError(f"{name} is not an array of numbers: {error}") from None
-    if array.dtype.kind not in "fiub":
+    if array.dtype.kind not in _REAL_KINDS:
         raise TypeError(f"{name} must hold real numbers, not {array.dtype}")
     return array
 
 
 class Library:
-    """NumPy, and the interface that the extension asks of every library."""
+    """NumPy, and the interface that the extension asks of every library. The others add `empty`."""
 
     place: tuple[int, int, bool] | None = None
     """For a GPU: its ordinal, the stream to work on, and whether calls must wait for that stream."""
-
-    empty: Any = staticmethod(np.empty)
 
     def convert(self, name: str, value: Array) -> object:
         """An input as a NumPy array or a DLPack capsule."""
@@ -153,8 +154,6 @@ NUMPY = Library()
 
 
 def library_of(inputs: tuple[Array, ...]) -> Library:
-    if _PLAIN.issuperset(map(type, inputs)):
-        return NUMPY
     first_tensor = None
     for value in inputs:
         if _is_tensor(value):
@@ -168,4 +167,5 @@ def library_of(inputs: tuple[Array, ...]) -> Library:
 
 
 def view_as_int32(array: Array) -> Array:
-    return array.view(sys.modules["torch"].int32 if _is_tensor(array) else "int32")
+    is_tensor = type(array) is not np.ndarray and _is_tensor(array)
+    return array.view(sys.modules["torch"].int32 if is_tensor else _INT32)

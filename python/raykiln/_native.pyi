@@ -1,6 +1,7 @@
-from typing import Any, TypeAlias, final
+from typing import Any, TypeAlias, TypeVar, final, overload
 
 from ._arrays import Library
+from ._results import Result
 
 VERSION: str
 
@@ -8,23 +9,36 @@ VERSION: str
 class Structure: ...
 
 _Meshes: TypeAlias = tuple[tuple[str, tuple[tuple[Any, Any, bool, bool], ...]], ...]
+_Result = TypeVar("_Result", bound=Result)
 _Vector: TypeAlias = tuple[float, float, float]
 
 def set_threads(count: int, /) -> None: ...
 def get_threads() -> int: ...
+@overload
 def query(
     kind: int,
     target: Structure | None,
-    library: Library,
     inputs: tuple[Any, ...],
-    flags: int,
-    room: int,
-    with_sign: bool,
+    result_type: None,
+    out: Any,
     check: bool,
-    wanted: int,
-    results: list[Any],
+    flags: int,
     /,
-) -> None: ...
+) -> Any: ...
+@overload
+def query(
+    kind: int,
+    target: Structure | None,
+    inputs: tuple[Any, ...],
+    result_type: type[_Result],
+    out: _Result | None,
+    check: bool,
+    flags: int,
+    wanted: int,
+    room: int = 0,
+    with_sign: bool = False,
+    /,
+) -> _Result: ...
 def bake(meshes: _Meshes, placements: bytes | None, flags: int, reuse: Structure = ..., /) -> Structure: ...
 def find_stale(file: Structure, meshes: _Meshes, flags: int, /) -> bytes: ...
 def open_file(path: bytes, flags: int, /) -> Structure: ...

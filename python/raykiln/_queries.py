@@ -3,19 +3,18 @@
 import enum
 from collections.abc import Iterable, Mapping
 from math import inf
-from typing import Any, Literal, TypeAlias, TypeVar
+from typing import Any, Literal, TypeAlias
 
 from . import _native
-from ._arrays import Array, library_of
+from ._arrays import Array
 from ._errors import choose
+from ._native import query
 from ._results import OUTPUTS, AllHits, Hits, Nearest, Overlaps, Result
 
 HitOutput: TypeAlias = Literal[
     "position", "normal", "offset", "vertices", "front_facing", "instance_id", "cost"
 ]
 Interior: TypeAlias = Literal["auto", "enclosed", "below_x", "below_y", "below_z"]
-
-_Kind = TypeVar("_Kind", bound=Result)
 
 _TRACE, _OCCLUDED, _TRACE_ALL, _NEAREST, _CONTAINS, _SIGNED_DISTANCE, _BOXES, _SPHERES = range(8)
 _HIT_OUTPUTS: dict[object, int] = {name: 1 << index for index, name in enumerate(OUTPUTS) if index >= 2}
@@ -38,48 +37,6 @@ class RayFlags(enum.IntFlag):
 def _wanted(outputs: Iterable[str], choices: Mapping[object, int]) -> int:
     names = {outputs} if isinstance(outputs, str) else set(outputs)
     return sum(choose("outputs", name, choices) for name in names)
-
-
-def _ask(
-    kind: int,
-    target: _native.Structure | None,
-    inputs: tuple[Array, ...],
-    flags: int,
-    check: bool,
-    out: Array,
-) -> Array:
-    """For queries that give one array."""
-    results = [out]
-    _native.query(kind, target, library_of(inputs), inputs, flags, 0, False, check, 0, results)
-    return results[0]
-
-
-def _ask_for(
-    result_type: type[_Kind],
-    kind: int,
-    target: _native.Structure | None,
-    inputs: tuple[Array, ...],
-    flags: int,
-    check: bool,
-    out: _Kind | None,
-    wanted: int = 0,
-    room: int = 0,
-    signed: bool = False,
-) -> _Kind:
-    if out is None:
-        out = result_type([None] * len(OUTPUTS))
-    elif type(out) is result_type:
-        wanted |= sum(1 << index for index, array in enumerate(out._arrays) if array is not None)
-    else:
-        raise TypeError(
-            f"out must be the {result_type.__name__} of an earlier call, not {type(out).__name__}"
-        )
-    _native.query(kind, target, library_of(inputs), inputs, flags, room, signed, check, wanted, out._arrays)
-    return out
-
-
-def _ids(ignore: Result | Array) -> Array:
-    return ignore.ids if isinstance(ignore, Result) else ignore
 
 
 class RayQueries:
@@ -124,9 +81,9 @@ class RayQueries:
             check: Whether a ray that is not finite, or has no direction or range, raises `InputError`.
                 Otherwise, and always on a GPU, it gets NaN for t.
         """
-        inputs = (origins, directions, tmin, tmax, poses, _ids(ignore), None, mask)
+        inputs = (origins, directions, tmin, tmax, poses, getattr(ignore, "ids", ignore), None, mask)
         wanted = _wanted(outputs, _HIT_OUTPUTS) if outputs else 0
-        return _ask_for(Hits, _TRACE, self._root, inputs, flags, check, out, wanted)
+        return query(_TRACE, self._root, inputs, Hits, out, check, flags, wanted)
 
     def occluded(
         self,
@@ -146,8 +103,8 @@ class RayQueries:
 
         `out` is a contiguous bool array. A bad ray that is not checked gets False.
         """
-        inputs = (origins, directions, tmin, tmax, poses, _ids(ignore), None, mask)
-        return _ask(_OCCLUDED, self._root, inputs, flags, check, out)
+        inputs = (origins, directions, tmin, tmax, poses, getattr(ignore, "ids", ignore), None, mask)
+        return query(_OCCLUDED, self._root, inputs, None, out, check, flags)
 
     def trace_all(
         self,
@@ -169,9 +126,9 @@ class RayQueries:
 
         A ray through an edge or vertex that faces share crosses once.
         """
-        inputs = (origins, directions, tmin, tmax, poses, _ids(ignore), None, mask)
+        inputs = (origins, directions, tmin, tmax, poses, getattr(ignore, "ids", ignore), None, mask)
         wanted = _wanted(outputs, _HIT_OUTPUTS)
-        return _ask_for(AllHits, _TRACE_ALL, self._root, inputs, flags, check, out, wanted, max_hits)
+        return query(_TRACE_ALL, self._root, inputs, AllHits, out, check, flags, wanted, max_hits)
 
 
 def _point_inputs(first: Array, second: Array, radius: Array, mask: Array) -> tuple[Any, ...]:
@@ -213,7 +170,7 @@ class PointQueries:
         inputs = _point_inputs(points, None, radius, mask)
         wanted = _wanted(outputs, _NEAREST_OUTPUTS) if outputs else 0
         rule = choose("interior", interior, _INTERIORS)
-        return _ask_for(Nearest, _NEAREST, self._root, inputs, rule, check, out, wanted, 0, signed)
+        return query(_NEAREST, self._root, inputs, Nearest, out, check, rule, wanted, 0, signed)
 
     def contains(
         self,
@@ -229,7 +186,9 @@ class PointQueries:
         A point on a surface may get either answer, and a bad point that is not checked gets False.
         """
         inputs = _point_inputs(points, None, None, mask)
-        return _ask(_CONTAINS, self._root, inputs, choose("interior", interior, _INTERIORS), check, out)
+        return query(
+            _CONTAINS, self._root, inputs, None, out, check, choose("interior", interior, _INTERIORS)
+        )
 
     def signed_distance(
         self,
@@ -246,8 +205,8 @@ class PointQueries:
         Past the radius it is infinite, and keeps its sign.
         """
         inputs = _point_inputs(points, None, radius, mask)
-        return _ask(
-            _SIGNED_DISTANCE, self._root, inputs, choose("interior", interior, _INTERIORS), check, out
+        return query(
+            _SIGNED_DISTANCE, self._root, inputs, None, out, check, choose("interior", interior, _INTERIORS)
         )
 
     def overlap_boxes(
@@ -262,7 +221,7 @@ class PointQueries:
     ) -> Overlaps:
         """The primitives that touch each box, given its (..., 3) corners. On the CPU only."""
         inputs = _point_inputs(lower, upper, None, mask)
-        return _ask_for(Overlaps, _BOXES, self._root, inputs, 0, check, out, room=max_found)
+        return query(_BOXES, self._root, inputs, Overlaps, out, check, 0, 0, max_found)
 
     def overlap_spheres(
         self,
@@ -276,4 +235,4 @@ class PointQueries:
     ) -> Overlaps:
         """The primitives that touch each ball, given (..., 3) centres and radii. On the CPU only."""
         inputs = _point_inputs(centres, radius, None, mask)
-        return _ask_for(Overlaps, _SPHERES, self._root, inputs, 0, check, out, room=max_found)
+        return query(_SPHERES, self._root, inputs, Overlaps, out, check, 0, 0, max_found)

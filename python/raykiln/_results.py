@@ -22,12 +22,11 @@ class Result:
     """The arrays of one query, in the library and on the device of its inputs."""
 
     __slots__ = ("_arrays",)
-
-    def __init__(self, arrays: list[Any]) -> None:
-        self._arrays = arrays
+    _arrays: list[Any]  # set by the extension, which makes the results
 
     def _output(self, name: str) -> Array:
-        array = self._arrays[OUTPUTS.index(name)]
+        index = OUTPUTS.index(name)
+        array = self._arrays[index] if index < len(self._arrays) else None
         if array is None:
             raise AttributeError(f"{name} was not asked for: pass outputs=[{name!r}]")
         return array

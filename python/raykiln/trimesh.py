@@ -24,32 +24,43 @@ __all__ = ["ProximityQuery", "RayMeshIntersector"]
 Indices = NDArray[np.int64]
 Reals = NDArray[np.float64]
 
-_FIRST_ROOM = 4
+_FIRST_ROOM = 8
+_FEW = 16
+"""Rays, for which plain Python is quicker than NumPy."""
+_NEXT, _LAST = np.array([[1, 2, 0], [2, 0, 1]])
 _FAR = 16
 """In diagonals of the mesh's bounds."""
 
 
 def _vectors(name: str, value: ArrayLike) -> NDArray[Any]:
     array = host_array(name, value)
-    if array.size and (array.ndim != 2 or array.shape[1] != 3):
+    if array.shape[1:] == (3,):
+        return array
+    if array.size:
         raise ValueError(f"{name} has shape {array.shape}, but it must have shape (n, 3)")
     return array.reshape(-1, 3)
+
+
+def _dots(a: NDArray[Any], b: NDArray[Any]) -> Reals:
+    return np.asarray(np.einsum("ij,ij->i", a, b))
 
 
 def _brought_near(origins: NDArray[Any], directions: NDArray[Any], bounds: Reals) -> NDArray[Any]:
     """Moves distant origins up along their rays, since the error of a float32 ray grows with its length."""
     lower, upper = bounds.tolist()
     size = math.dist(lower, upper)
-    # Most batches are near, which two reductions over the whole array can often show.
-    if (
-        not len(origins)
-        or max(float(origins.max()) - min(lower), max(upper) - float(origins.min())) < _FAR * size
-    ):
+    if not len(origins):
+        return origins
+    # Most batches are near, which the extremes of the whole array can often show.
+    extremes = (
+        origins.ravel().tolist() if len(origins) < _FEW else [float(origins.min()), float(origins.max())]
+    )
+    if max(max(extremes) - min(lower), max(upper) - min(extremes)) < _FAR * size:
         return origins
     ways = directions.astype(np.float64, copy=False)
     with np.errstate(all="ignore"):
-        lengths = np.sqrt(np.einsum("ij,ij->i", ways, ways))
-        gaps = np.einsum("ij,ij->i", bounds.mean(axis=0) - origins, ways) / lengths - size
+        lengths = np.sqrt(_dots(ways, ways))
+        gaps = _dots(bounds.mean(axis=0) - origins, ways) / lengths - size
         far = np.flatnonzero(gaps > _FAR * size)
         if len(far):
             origins = origins.astype(np.float64)
@@ -72,21 +83,46 @@ def _open_if_current(path: Path, mesh: Mesh) -> Scene | None:
     return scene if as_it_is and scene.find_meshes([mesh]) == [0] else None
 
 
+def _all_hits(
+    scene: Scene, origins: Reals, directions: Reals, most: int | None, room: int = _FIRST_ROOM
+) -> tuple[Indices, Indices, Reals]:
+    """Rays, faces and t. Rays with more hits than there was room for are traced again, so memory follows the hits."""
+    room = room if most is None else min(room, most)
+    hits = scene.trace_all(origins, directions, max_hits=room, check=False)
+    over = (hits.count > room).nonzero()[0] if room != most else np.empty(0, np.int64)
+    primitives = hits.primitive
+    primitives[over] = -1
+    rays, ranks = (primitives >= 0).nonzero()
+    found: tuple[Any, Any, Any] = rays, primitives[rays, ranks].astype(np.int64), hits.t[rays, ranks]
+    if not len(over):
+        return found
+    again, *more = _all_hits(scene, origins[over], directions[over], most, 4 * room)
+    parts: list[NDArray[Any]] = [over[again], *more]
+    rays, faces, t = (np.concatenate(pair) for pair in zip(found, parts, strict=True))
+    order = np.argsort(rays, kind="stable")
+    return rays[order], faces[order], t[order]
+
+
 class _Baked:
     """Keeps a scene in step with a mesh."""
 
     def __init__(self, mesh: trimesh.Trimesh, cache: Path | None) -> None:
         self.mesh = mesh
         self._cache_path = cache
-        self._baked: tuple[int, Scene] | None = None
+        self._baked: tuple[int, Scene, Reals] | None = None
 
     @property
     def scene(self) -> Scene:
         """The mesh as it is now, baked."""
+        return self._current()[1]
+
+    def _current(self) -> tuple[int, Scene, Reals]:
+        """The mesh's hash, its scene, and the scene's bounds."""
         version = hash(self.mesh)
         if self._baked is None or self._baked[0] != version:
-            self._baked = (version, self._bake())
-        return self._baked[1]
+            scene = self._bake()
+            self._baked = (version, scene, scene.bounds)
+        return self._baked
 
     def _bake(self) -> Scene:
         mesh = Mesh(self.mesh.vertices, self.mesh.faces)
@@ -129,21 +165,21 @@ class RayMeshIntersector(_Baked):
         **kwargs: Any,
     ) -> tuple[NDArray[Any], ...]:
         """The face and the ray of each hit, and its location on request: by ray, and nearest first."""
-        origins, directions = self._rays(ray_origins, ray_directions)
+        scene, origins, directions = self._rays(ray_origins, ray_directions)
         if multiple_hits:
-            rays, faces, t = self._all_hits(origins, directions, max_hits)
+            rays, faces, t = _all_hits(scene, origins, directions, max_hits)
         else:
-            hits = self.scene.trace(origins, directions, check=False)
+            hits = scene.trace(origins, directions, check=False)
             rays = np.flatnonzero(hits.hit)
             faces, t = hits.primitive[rays].astype(np.int64), hits.t[rays]
         if not return_locations:
             return faces, rays
-        locations = self._locate(origins[rays], directions[rays], faces, t)
-        distinct = np.ones(len(rays), bool)
-        if multiple_hits:
-            apart = np.abs(np.diff(locations, axis=0)).max(axis=1) > trimesh.tol.merge
-            distinct[1:] = apart | (rays[1:] != rays[:-1])
-        return faces[distinct], rays[distinct], locations[distinct]
+        locations = self._locate(origins.take(rays, 0), directions.take(rays, 0), faces, t)
+        if not multiple_hits or len(rays) < 2:
+            return faces, rays, locations
+        x, y, z = (np.abs(locations[1:] - locations[:-1]) > trimesh.tol.merge).T
+        distinct = np.concatenate([[True], x | y | z | (rays[1:] != rays[:-1])]).nonzero()[0]
+        return faces[distinct], rays[distinct], locations.take(distinct, 0)
 
     def intersects_location(
         self, ray_origins: ArrayLike, ray_directions: ArrayLike, multiple_hits: bool = True, **kwargs: Any
@@ -156,50 +192,37 @@ class RayMeshIntersector(_Baked):
 
     def intersects_first(self, ray_origins: ArrayLike, ray_directions: ArrayLike, **kwargs: Any) -> Indices:
         """The first face that each ray hits, or -1."""
-        hits = self.scene.trace(*self._rays(ray_origins, ray_directions), check=False)
-        return np.asarray(hits.primitive, np.int64)
+        scene, origins, directions = self._rays(ray_origins, ray_directions)
+        return np.asarray(scene.trace(origins, directions, check=False).primitive, np.int64)
 
     def intersects_any(
         self, ray_origins: ArrayLike, ray_directions: ArrayLike, **kwargs: Any
     ) -> NDArray[np.bool_]:
         """Whether each ray hits the mesh."""
-        return np.asarray(self.scene.occluded(*self._rays(ray_origins, ray_directions), check=False))
+        scene, origins, directions = self._rays(ray_origins, ray_directions)
+        return np.asarray(scene.occluded(origins, directions, check=False))
 
     def contains_points(self, points: ArrayLike) -> NDArray[np.bool_]:
         """Whether each point is inside the mesh."""
         return np.asarray(self.scene.contains(_vectors("points", points), interior="enclosed", check=False))
 
-    def _rays(self, ray_origins: ArrayLike, ray_directions: ArrayLike) -> tuple[NDArray[Any], NDArray[Any]]:
+    def _rays(self, ray_origins: ArrayLike, ray_directions: ArrayLike) -> tuple[Scene, Reals, Reals]:
         origins, directions = _vectors("ray_origins", ray_origins), _vectors("ray_directions", ray_directions)
         if len(origins) != len(directions):
             raise ValueError(f"there are {len(origins)} ray_origins but {len(directions)} ray_directions")
-        return _brought_near(origins, directions, self.scene.bounds), directions
-
-    def _all_hits(
-        self, origins: Reals, directions: Reals, most: int | None
-    ) -> tuple[Indices, Indices, Reals]:
-        """Rays with more hits than there was room for are traced again, so memory follows the hits."""
-        scene = self.scene
-        found: list[tuple[Indices, Indices, Reals]] = []
-        pending, room = np.arange(len(origins)), _FIRST_ROOM
-        while not found or len(pending):
-            room = room if most is None else min(room, most)
-            hits = scene.trace_all(origins[pending], directions[pending], max_hits=room, check=False)
-            complete = (hits.count <= room) | (room == most)
-            kept = np.nonzero(hits.hit & complete[:, None])
-            found.append((pending[kept[0]], hits.primitive[kept].astype(np.int64), hits.t[kept]))
-            pending, room = pending[~complete], 4 * room
-        rays, faces, t = (np.concatenate(parts) for parts in zip(*found, strict=True))
-        order = np.argsort(rays, kind="stable")
-        return rays[order], faces[order], t[order]
+        _, scene, bounds = self._current()
+        return scene, _brought_near(origins, directions, bounds), directions
 
     def _locate(self, origins: Reals, directions: Reals, faces: Indices, t: Reals) -> Reals:
         """Where each ray meets its face's plane. One that runs along the plane keeps the scene's answer."""
         corners = self._corners(faces)
-        normals = np.cross(corners[:, 1] - corners[:, 0], corners[:, 2] - corners[:, 0])
-        along = np.einsum("ij,ij->i", normals, directions)
-        steep = np.abs(along) > 1e-4 * np.linalg.norm(normals, axis=1) * np.linalg.norm(directions, axis=1)
-        height = np.einsum("ij,ij->i", normals, corners[:, 0] - origins)
+        one, other = corners[:, 1] - corners[:, 0], corners[:, 2] - corners[:, 0]
+        normals = (
+            one[:, _NEXT] * other[:, _LAST] - one[:, _LAST] * other[:, _NEXT]
+        )  # np.cross is slow to start
+        along = _dots(normals, directions)
+        steep = np.abs(along) > 1e-4 * np.sqrt(_dots(normals, normals) * _dots(directions, directions))
+        height = _dots(normals, corners[:, 0] - origins)
         exact = np.divide(height, along, out=t.astype(np.float64), where=steep)
         return np.asarray(origins + exact[:, None] * directions)
 

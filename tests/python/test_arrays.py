@@ -1,5 +1,6 @@
 """Shapes, strides and types: every layout of the same rays gives the same hits."""
 
+import pickle
 import tracemalloc
 
 import numpy as np
@@ -154,3 +155,13 @@ def test_a_transposed_pose_or_transform_is_refused(scene):
         scene.trace(ABOVE, DOWN, poses=matrices)
     with pytest.raises(ValueError, match="transforms must end in the row"):
         raykiln.MovingWorlds(scene, matrices)
+
+
+def test_arrays_whose_dtype_is_only_equal_to_the_usual_one_are_read_and_written_in_place():
+    scene = raykiln.Scene.from_mesh([[0, 0, 0], [4, 0, 0], [0, 4, 0]])
+    origins = np.array([[1, 1, 5], [1, 2, 3]], np.longlong)
+    earlier = pickle.loads(pickle.dumps(scene.trace(origins, [0, 0, 1])))
+    t = earlier.t
+    assert scene.trace(origins, [0, 0, -1], outputs=["normal"], out=earlier) is earlier
+    assert t.tolist() == [5, 3]
+    assert earlier.normal.tolist() == [[0, 0, 1]] * 2
