@@ -8,7 +8,8 @@ typedef struct {
     _Alignas(vi) float t[CROSSING_ROOM + RK_LEAF_TRIANGLES];
     uint32_t faces[CROSSING_ROOM + RK_LEAF_TRIANGLES];
     uint32_t listed;
-    uint32_t number; /* in its star */
+    uint32_t number;      /* in its star */
+    uint32_t idle_planes; /* for LINES_ALONG_AXES: those along it that rule out no box */
     const rk_star *star;
     const rk_accel *blas;
     rk_tally *tally;

@@ -4,6 +4,8 @@
 
 enum { MAX_LINES = 16, QUEUE_ROOM = 256, LEAVES_AT_ONCE = 8 };
 
+enum { LOW_PLANES = 0xFF, HIGH_PLANES = 0xFF00 }; /* of one axis of a grid, as bits */
+
 /* Callers pass constants, so that each kind is compiled on its own. */
 typedef enum { LINES_ALONG_AXES, ORDINARY_LINES, EXTREME_LINES } line_kind;
 
@@ -25,6 +27,8 @@ RK_INLINE void start_line(star_line *line, const rk_star *star, uint32_t k, rk_t
 {
     line->listed = 0;
     line->number = k;
+    line->idle_planes =
+        (~star->unwanted_rays >> k & 1) * LOW_PLANES | (~star->unwanted_rays >> (k + 3) & 1) * HIGH_PLANES;
     line->star = star;
     line->blas = star->blas;
     line->tally = tally;
@@ -51,27 +55,31 @@ RK_INLINE uint32_t slots_on_line(const star_line *line, const rk_box_grid *grid)
     return slots_entered(bounds);
 }
 
-/* The slots whose boxes lie around a point on one axis. */
-RK_INLINE uint32_t slots_around(const rk_box_grid *grid, int axis, float point)
+/* The slots whose boxes lie around a point on one axis, if the planes of `idle` are moved out to infinity. */
+RK_INLINE uint32_t slots_around(const rk_box_grid *grid, int axis, float point, uint32_t idle)
 {
     uint32_t below = 0;
     RK_UNROLLED_FOR (int part = 0; part < PARTS; part++)
         below |= vm_bits(vf_sign(planes_from(grid, axis, order_planes(axis, false), part, point)))
                  << LANES * part;
-    return below & ~below >> RK_NODE_SLOTS & low_bits(RK_NODE_SLOTS);
+    uint32_t passed = (below ^ HIGH_PLANES) | idle;
+    return passed & passed >> RK_NODE_SLOTS;
 }
 
-RK_INLINE uint32_t slots_on_axis(const rk_shear *shear, const rk_box_grid *grid)
+RK_INLINE uint32_t slots_on_axis(const star_line *line, const rk_box_grid *grid)
 {
-    return slots_around(grid, (int)shear->axis[0], shear->origin[0]) &
-           slots_around(grid, (int)shear->axis[1], shear->origin[1]);
+    uint32_t slots = ~0u;
+    RK_UNROLLED_FOR (int k = 0; k < 3; k++)
+        slots &= slots_around(grid, (int)line->shear.axis[k], line->shear.origin[k],
+                              k == 2 ? line->idle_planes : 0);
+    return slots;
 }
 
 /* The lines along the axes through a point that meet any of a grid's boxes. */
 RK_INLINE uint32_t lines_meeting_grid(const rk_box_grid *grid, const float point[3])
 {
-    uint32_t x = slots_around(grid, 0, point[0]), y = slots_around(grid, 1, point[1]),
-             z = slots_around(grid, 2, point[2]);
+    uint32_t x = slots_around(grid, 0, point[0], 0), y = slots_around(grid, 1, point[1], 0),
+             z = slots_around(grid, 2, point[2], 0);
     return (uint32_t)((y & z) != 0) | (uint32_t)((z & x) != 0) << 1 | (uint32_t)((x & y) != 0) << 2;
 }
 
@@ -193,7 +201,7 @@ RK_INLINE void follow_lines(star_line *lines, size_t line_count, line_kind kind)
             uint32_t number = nodes.lines[at];
             const star_line *line = &lines[number];
             const rk_node *node = rk_node_at((kind == LINES_ALONG_AXES ? lines : line)->blas, nodes.refs[at]);
-            uint32_t slots = kind == LINES_ALONG_AXES ? slots_on_axis(&line->shear, &node->boxes)
+            uint32_t slots = kind == LINES_ALONG_AXES ? slots_on_axis(line, &node->boxes)
                              : kind == ORDINARY_LINES ? slots_on_line(line, &node->boxes)
                                                       : slots_on_extreme_line(line, &node->boxes);
             vi children = (vi)load_rows(node->child, node->child);

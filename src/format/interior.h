@@ -121,6 +121,45 @@ RK_SHARED uint32_t rk_wanted_interiors(uint32_t asked, uint32_t found)
     return 1u << asked | (asked == RK_INTERIOR_AUTO ? 1u << found : 0);
 }
 
+/* The same, or 0 while they are not known, so that no rays can be spared. */
+RK_SHARED uint32_t rk_interiors_to_settle(uint32_t asked, uint32_t found)
+{
+    return asked == RK_INTERIOR_AUTO && found == RK_INTERIOR_AUTO ? 0 : rk_wanted_interiors(asked, found);
+}
+
+/* Whether the rays that are left can no longer change if rk_interiors_of_parts has a wanted one. */
+RK_SHARED bool rk_votes_settle(rk_votes votes, uint32_t left, uint32_t wanted)
+{
+    rk_votes least = {votes.odd & ~left, votes.behind & ~left, votes.ahead & ~left};
+    rk_votes most = {votes.odd | left, votes.behind | left, votes.ahead | left};
+    return wanted && ((rk_interiors_of_parts(least) & wanted) || !(rk_interiors_of_parts(most) & wanted));
+}
+
+/* Of the rays that are left, the shortest within the scene: as few as settle the matter if their windings
+ * are all 0, or all odd. */
+RK_SHARED_COLD uint32_t rk_choose_rays(const rk_star_source *source, rk_votes votes, uint32_t left,
+                                       uint32_t wanted)
+{
+    if (!wanted)
+        return left;
+    const rk_box *bounds = &source->tree->bounds;
+    uint32_t keys[RK_STAR_RAYS], chosen = 0; /* a key is a length's bits, with the ray in the lowest 3 */
+    RK_UNROLLED_FOR (uint32_t k = 0; k < RK_STAR_RAYS; k++) {
+        float end = k < 3 ? bounds->max[k] : bounds->min[k - 3];
+        keys[k] = (rk_float_bits(fabsf(end - source->point[k % 3])) & ~7u) | k;
+    }
+    rk_votes none = {votes.odd & ~left, votes.behind & ~left, votes.ahead & ~left}, odd = none;
+    do {
+        uint32_t shortest = UINT32_MAX;
+        RK_UNROLLED_FOR (int k = 0; k < RK_STAR_RAYS; k++)
+            shortest = RK_MIN(shortest, keys[k] | (((left ^ chosen) >> k & 1) - 1));
+        chosen |= 1u << (shortest & 7);
+        odd.odd |= chosen;
+    } while (chosen != left && !rk_votes_settle(none, left ^ chosen, wanted) &&
+             !rk_votes_settle(odd, left ^ chosen, wanted));
+    return chosen;
+}
+
 /* Whether the answer depends on what rk_interior_of finds. */
 RK_SHARED bool rk_needs_probes(uint32_t interiors, uint32_t asked)
 {

@@ -32,7 +32,7 @@ RK_SHARED void rk_probe_scene(const rk_accel *root, uint32_t mask, uint32_t prob
     }
     rk_star_source source = rk_make_star_source(root, point, mask);
     rk_sweep sweep;
-    rk_sweep_plan everything = {RK_ALL_STAR_LINES, true, true};
+    rk_sweep_plan everything = {RK_ALL_STAR_RAYS, true, true};
     rk_start_sweep(&sweep, &source, everything);
     rk_tally sum = rk_empty_tally();
     for (const rk_swept *swept; (swept = rk_sweep_next(&sweep, count));)

@@ -17,7 +17,8 @@ enum { RK_STAR_RAYS = 6, RK_ALL_STAR_RAYS = 0x3F, RK_ALL_STAR_LINES = 7 };
 typedef struct rk_star {
     const rk_accel *blas;
     float origin[3], direction[3][3];
-    uint32_t lines;  /* the others meet nothing */
+    uint32_t lines;         /* the others meet nothing */
+    uint32_t unwanted_rays; /* what is tallied for these, and the nearest on their lines, may be wrong */
     bool along_axes; /* the directions are the identity. Stars that are counted with it share that, and its
                         BLAS */
 } rk_star;
@@ -29,6 +30,16 @@ typedef struct rk_tally {
 
 /* What a back end provides. It adds to each star's tally. */
 typedef void (*rk_count_crossings)(const rk_star *stars, uint32_t count, rk_tally *tallies);
+
+RK_SHARED uint32_t rk_rays_on(uint32_t lines)
+{
+    return lines | lines << 3;
+}
+
+RK_SHARED uint32_t rk_lines_of(uint32_t rays)
+{
+    return (rays | rays >> 3) & RK_ALL_STAR_LINES;
+}
 
 RK_SHARED rk_ray rk_star_ray(const rk_star *star, uint32_t k)
 {
@@ -73,7 +84,7 @@ typedef struct rk_star_source {
     const rk_accel *tree; /* from rk_tree_to_search */
     float point[3];
     uint32_t mask;
-    uint32_t lines; /* those that may meet anything */
+    uint32_t rays; /* those that may meet anything */
 } rk_star_source;
 
 /* The lines through a point that meet a box. That is none, one, or all three if the point is in the box. */
@@ -94,8 +105,8 @@ RK_SHARED rk_star_source rk_make_star_source(const rk_accel *root, const float p
 {
     rk_star_source source = {root, rk_tree_to_search(root, mask), {point[0], point[1], point[2]}, mask, 0};
     if (source.tree)
-        source.lines =
-            rk_is_flat(&source) ? rk_lines_meeting(&source.tree->bounds, point) : (uint32_t)RK_ALL_STAR_LINES;
+        source.rays = rk_is_flat(&source) ? rk_rays_on(rk_lines_meeting(&source.tree->bounds, point))
+                                          : (uint32_t)RK_ALL_STAR_RAYS;
     return source;
 }
 
@@ -103,6 +114,7 @@ RK_SHARED void rk_aim_flat_star(rk_star *star, const rk_star_source *source, uin
 {
     star->blas = source->tree;
     star->lines = lines;
+    star->unwanted_rays = 0;
     star->along_axes = true;
     RK_UNROLLED_FOR (int a = 0; a < 3; a++) {
         star->origin[a] = source->point[a];
@@ -120,6 +132,7 @@ RK_SHARED void rk_aim_star(rk_star *star, const rk_star_source *source, const rk
     }
     star->blas = place->blas;
     star->lines = lines;
+    star->unwanted_rays = 0;
     star->along_axes = false;
     rk_ray ray = {{source->point[0], source->point[1], source->point[2]}, 0, {0}, 0};
     ray = rk_ray_into_instance(place->record, &ray);

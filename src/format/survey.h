@@ -1,4 +1,4 @@
-/* Applying the rule of interior.h to one point, with as few lines through as few instances as settle it. */
+/* Applying the rule of interior.h to one point, with as few rays through as few instances as settle it. */
 #ifndef RK_FORMAT_SURVEY_H
 #define RK_FORMAT_SURVEY_H
 
@@ -17,11 +17,13 @@ typedef struct rk_survey {
     rk_tally glimpse;
 } rk_survey;
 
-RK_SHARED void rk_add_beside(rk_survey *survey, const rk_tally *tally, uint32_t line)
+RK_SHARED void rk_add_beside(rk_survey *survey, const rk_tally *tally)
 {
-    int32_t is_open = (tally->winding[line] | tally->winding[line + 3]) & 1;
-    survey->open_parts.winding[line] += is_open * tally->winding[line];
-    survey->open_parts.winding[line + 3] += is_open * tally->winding[line + 3];
+    int32_t any = 0;
+    RK_UNROLLED_FOR (int k = 0; k < RK_STAR_RAYS; k++)
+        any |= tally->winding[k];
+    RK_UNROLLED_FOR (int k = 0; k < RK_STAR_RAYS; k++)
+        survey->open_parts.winding[k] += -(any & 1) & tally->winding[k];
 }
 
 RK_SHARED void rk_add_around(rk_survey *survey, const rk_place *place, const rk_tally *tally,
@@ -35,7 +37,7 @@ RK_SHARED void rk_add_around(rk_survey *survey, const rk_place *place, const rk_
 
 RK_SHARED uint32_t rk_glance_along(rk_survey *survey, uint32_t line, rk_count_crossings count)
 {
-    rk_sweep_plan plan = {1u << line, true, true};
+    rk_sweep_plan plan = {rk_rays_on(1u << line), true, true};
     rk_start_sweep(&survey->sweep, &survey->source, plan);
     uint32_t glance = 0;
     for (const rk_swept *swept;
@@ -46,7 +48,7 @@ RK_SHARED uint32_t rk_glance_along(rk_survey *survey, uint32_t line, rk_count_cr
             survey->around = swept->place;
             survey->glimpse = *swept->tally;
         } else {
-            rk_add_beside(survey, swept->tally, line);
+            rk_add_beside(survey, swept->tally);
         }
     }
     return glance;
@@ -61,7 +63,7 @@ RK_SHARED void rk_look_around(rk_survey *survey, uint32_t other_lines, rk_count_
         rk_add_tally(&tally, &survey->glimpse);
         rk_add_around(survey, &survey->around, &tally, count);
     } else if (survey->around_count) {
-        rk_sweep_plan plan = {RK_ALL_STAR_LINES, false, true};
+        rk_sweep_plan plan = {RK_ALL_STAR_RAYS, false, true};
         rk_start_sweep(&survey->sweep, &survey->source, plan);
         for (const rk_swept *swept;
              survey->interiors != RK_EVERY_INTERIOR && (swept = rk_sweep_next(&survey->sweep, count));)
@@ -69,23 +71,12 @@ RK_SHARED void rk_look_around(rk_survey *survey, uint32_t other_lines, rk_count_
     }
 }
 
-RK_SHARED void rk_look_beside(rk_survey *survey, uint32_t line, rk_count_crossings count)
+RK_SHARED void rk_look_beside(rk_survey *survey, uint32_t rays, rk_count_crossings count)
 {
-    rk_sweep_plan plan = {1u << line, true, false};
+    rk_sweep_plan plan = {rays, true, false};
     rk_start_sweep(&survey->sweep, &survey->source, plan);
     for (const rk_swept *swept; (swept = rk_sweep_next(&survey->sweep, count));)
-        rk_add_beside(survey, swept->tally, line);
-}
-
-/* Whether the lines that are yet to go beside the point can change nothing. */
-RK_SHARED bool rk_is_settled(const rk_survey *survey, uint32_t lines_left, uint32_t wanted)
-{
-    uint32_t left = lines_left | lines_left << 3;
-    rk_votes votes = rk_votes_of(&survey->open_parts);
-    rk_votes least = {votes.odd & ~left, votes.behind & ~left, votes.ahead & ~left};
-    rk_votes most = {votes.odd | left, votes.behind | left, votes.ahead | left};
-    return (survey->interiors | rk_interiors_of_parts(least)) & wanted ||
-           !(rk_interiors_of_parts(most) & wanted);
+        rk_add_beside(survey, swept->tally);
 }
 
 /* Returns the set of interiors that hold the point. If `asked` or `found` names one, the set is good only for
@@ -101,13 +92,17 @@ RK_SHARED uint32_t rk_survey_point(const rk_accel *root, const float point[3], u
     if (rk_glance_settles(glance))
         return rk_interiors_at_a_glance(glance);
 
-    uint32_t left = survey.source.lines & ~(1u << first);
-    rk_look_around(&survey, left, count);
-    bool may_stop = asked != RK_INTERIOR_AUTO || found != RK_INTERIOR_AUTO;
-    for (; left && survey.interiors != RK_EVERY_INTERIOR; left &= left - 1) {
-        if (may_stop && rk_is_settled(&survey, left, rk_wanted_interiors(asked, found)))
+    uint32_t left = survey.source.rays & ~rk_rays_on(1u << first),
+             wanted = rk_interiors_to_settle(asked, found);
+    rk_look_around(&survey, rk_lines_of(left), count);
+    while (left && survey.interiors != RK_EVERY_INTERIOR && !(survey.interiors & wanted)) {
+        rk_votes votes = rk_votes_of(&survey.open_parts);
+        if (rk_votes_settle(votes, left, wanted))
             break;
-        rk_look_beside(&survey, rk_lowest_bit(left), count);
+        uint32_t rays =
+            rk_is_flat(&survey.source) ? left : rk_choose_rays(&survey.source, votes, left, wanted);
+        rk_look_beside(&survey, rays, count);
+        left ^= rays;
     }
     return survey.interiors | rk_interiors_of_parts(rk_votes_of(&survey.open_parts));
 }
