@@ -151,7 +151,7 @@ RK_INLINE void route(stream *st, const span *s, const ticket tickets[LANES], uin
         const rk_accel *tree = kind.instanced ? opaque(blas_ray_of(st, tickets[i])->blas) : flat;
         tree = kind.instanced && (ref & MARK_BITS) == TLAS_MARK ? tlas : tree;
         uintptr_t address = (uintptr_t)tree + 8 * (uint64_t)ref;
-        RK_UNROLLED_FOR (int line = 0; line < 4; line++)
+        RK_UNROLLED_FOR (int line = 0; line < 4 - kind.instanced; line++)
             __builtin_prefetch((const void *)(address + 64 * line));
     }
     vi all = vi_load(tickets), refs = loaded_lanes(&tops);
