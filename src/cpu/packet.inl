@@ -46,7 +46,7 @@ RK_INLINE void measure_rays(const packet *p, packet_rays *rays, uint32_t groups,
         widen(&slopes[3], lanes, -p->tmin.lanes[group]);
         widen(&slopes[7], lanes, p->limit.lanes[group]);
         if (!kind.in_tlas)
-            bound_fan(rays, group, lanes, heading, centre, kind);
+            bound_fan(p, rays, group, lanes, heading, centre, kind);
     }
     RK_UNROLLED_FOR (int i = 0; i < 8; i += 4) {
         store_greatest_of_four(slope + i, slopes + i);

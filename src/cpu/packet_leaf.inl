@@ -6,9 +6,9 @@
 
 /* Fans are in a space whose axes are the shear's, whose origin is the walk's centre, and in which z grows
  * along the rays. On side s, each ray has side[s] + fan[s] * z + fan[4 + s] >= 0, where `side` is x, -x, y or
- * -y. */
-RK_INLINE void bound_fan(packet_rays *rays, uint32_t group, vm lanes, uint32_t heading, const float centre[3],
-                         packet_kind kind)
+ * -y. Rays from several origins also have -fan[8] <= z <= fan[10], there not from the centre. */
+RK_INLINE void bound_fan(const packet *p, packet_rays *rays, uint32_t group, vm lanes, uint32_t heading,
+                         const float centre[3], packet_kind kind)
 {
     float *fan = rays->fans[group],
           forwards = runs_backwards(heading, sheared_axis(heading, 2)) ? -1.0f : 1.0f;
@@ -28,16 +28,24 @@ RK_INLINE void bound_fan(packet_rays *rays, uint32_t group, vm lanes, uint32_t h
         bounds[side] = vf_select(lanes, vf_fnma(depth, vf_all(fan[side]), across), vf_all(-INFINITY));
     }
     store_greatest_of_four(fan + 4, bounds);
+    vf start = rays->sheared_origin[2].lanes[group] * forwards;
+    vf end = vf_madd(p->limit.lanes[group], vf_abs(rays->direction_z.lanes[group]) * RK_STRETCH, start);
+    bounds[0] = bounds[1] = vf_select(lanes, -start, vf_all(-INFINITY));
+    bounds[2] = bounds[3] =
+        vf_select(lanes, vf_madd(vf_abs(end), vf_all(0x1p-22f), end) + RK_LEAST_PAD, vf_all(-INFINITY));
+    store_greatest_of_four(fan + 8, bounds);
 }
 
 /* A leaf's vertices in the fans' space, with the slack added. */
 typedef struct {
     vf side[4][PARTS], depth[PARTS];
     vi corner[3][PARTS];
+    vf behind[PARTS],
+        ahead[PARTS]; /* each triangle's negated greatest z and its least, not from the centre */
 } fan_vertices;
 
-RK_INLINE void make_fan_vertices(fan_vertices *out, const rk_leaf *leaf, const leaf_vertices *relative,
-                                 uint32_t heading)
+RK_INLINE void make_fan_vertices(fan_vertices *out, const rk_leaf *leaf, const leaf_visit *visit,
+                                 const leaf_vertices *relative, uint32_t heading)
 {
     int32_t mirror = runs_backwards(heading, sheared_axis(heading, 2)) ? INT32_MIN : 0;
     RK_UNROLLED_FOR (int part = 0; part < PARTS; part++) {
@@ -48,12 +56,17 @@ RK_INLINE void make_fan_vertices(fan_vertices *out, const rk_leaf *leaf, const l
                 side % 2 ? slack - relative->row[side / 2][part] : slack + relative->row[side / 2][part];
         RK_UNROLLED_FOR (int c = 0; c < 3; c++)
             out->corner[c][part] = leaf_words(leaf, part) >> 4 * c;
+        vf zs[3];
+        RK_UNROLLED_FOR (int c = 0; c < 3; c++)
+            zs[c] = (vf)(vi_load(visit->corners[c][2] + LANES * part) ^ mirror);
+        out->behind[part] = -vf_max(zs[0], vf_max(zs[1], zs[2]));
+        out->ahead[part] = vf_min(zs[0], vf_min(zs[1], zs[2]));
     }
 }
 
 /* Lists 16 * group + triangle for each triangle that reaches into the group's fan. Returns their number. */
 RK_INLINE uint32_t list_candidates(uint32_t *list, const fan_vertices *vertices, uint32_t present,
-                                   const float fan[8], uint32_t group, packet_kind kind)
+                                   const float *fan, uint32_t group, packet_kind kind)
 {
     vf outside[PARTS];
     RK_UNROLLED_FOR (int part = 0; part < PARTS; part++) {
@@ -70,7 +83,11 @@ RK_INLINE uint32_t list_candidates(uint32_t *list, const fan_vertices *vertices,
         vi shared = (vi)look_up(outside, vertices->corner[0][part]) &
                     (vi)look_up(outside, vertices->corner[1][part]) &
                     (vi)look_up(outside, vertices->corner[2][part]);
-        uint32_t inside = vm_bits(vi_equal(shared & FOUR_SIGNS, vi_all(0))) & present >> LANES * part;
+        vm reached = vi_equal(shared & FOUR_SIGNS, vi_all(0));
+        if (!kind.one_origin)
+            reached = vf_at_most_where(vf_below_where(reached, vertices->behind[part], vf_all(fan[8])),
+                                       vertices->ahead[part], vf_all(fan[10]));
+        uint32_t inside = vm_bits(reached) & present >> LANES * part;
         vi_store_chosen(list + count, inside,
                         LANE_NUMBERS + (int32_t)(RK_LEAF_TRIANGLES * group + LANES * part));
         count += count_bits(inside);
@@ -186,7 +203,7 @@ RK_INLINE uint32_t visit_leaf(packet *p, const packet_rays *rays, uint32_t group
     const leaf_vertices *corners = kind.one_origin ? &relative : &vertices;
     unpack_triangles(&visit, corners, kind);
     fan_vertices in_fans;
-    make_fan_vertices(&in_fans, leaf, &relative, heading);
+    make_fan_vertices(&in_fans, leaf, &visit, &relative, heading);
 
     uint32_t candidates[GROUPS * RK_LEAF_TRIANGLES + LANES], count = 0, present = low_bits(leaf->count);
     FOR_EACH_BIT (group, groups) {
