@@ -61,7 +61,8 @@ RK_INLINE void load_relative_row(vf row[PARTS], const rk_leaf *leaf, uint32_t ax
 
 RK_INLINE vm triangles_present(const rk_leaf *leaf, int part)
 {
-    return vm_from_bits(low_bits(leaf->count) >> LANES * part);
+    return PARTS > 1 ? vi_at_most(LANE_NUMBERS + 1 + LANES * part, vi_all(leaf->count))
+                     : vm_from_bits(low_bits(leaf->count));
 }
 
 /* The first half of one ray's test of a leaf, whose rows are relative to its origin and in rk_shear's order.
@@ -91,24 +92,21 @@ RK_INLINE uint32_t test_leaf_edges(const rk_leaf *leaf, const vf row_x[PARTS], c
     return met;
 }
 
-/* The second half. Returns the triangles that are hit or unsure. */
-RK_INLINE uint32_t test_leaf_depths(const rk_leaf *leaf, const edge_lanes edges[PARTS], const vf row_z[PARTS],
-                                    float direction_z, float tmin, float limit, rk_leaf_hits *hits)
+/* The second half, for one part of the triangles. Returns those that are hit or unsure. */
+RK_INLINE uint32_t test_leaf_depths(const rk_leaf *leaf, int part, const edge_lanes *edges,
+                                    const vf row_z[PARTS], float direction_z, float tmin, float limit,
+                                    rk_leaf_hits *hits)
 {
-    uint32_t found = 0;
-    RK_UNROLLED_FOR (int part = 0; part < PARTS; part++) {
-        vi words = leaf_words(leaf, part);
-        vf z[3] = {look_up(row_z, words), look_up(row_z, words >> 4), look_up(row_z, words >> 8)};
-        crossing_lanes c = test_depths(triangles_present(leaf, part), &edges[part], z, vf_all(direction_z),
-                                       vf_all(tmin), vf_all(limit));
-        vi other = vi_select(c.unsure, vi_all(RK_T_UNSURE), vi_all((int32_t)RK_T_MISS));
-        vi_store(hits->t + LANES * part, vi_select(c.hit, (vi)c.t, other));
-        vi_store(hits->weight1 + LANES * part, (vi)c.weight1);
-        vi_store(hits->weight2 + LANES * part, (vi)c.weight2);
-        vi_store(hits->sum + LANES * part, (vi)c.sum);
-        found |= vm_bits(c.hit | c.unsure) << LANES * part;
-    }
-    return found;
+    vi words = leaf_words(leaf, part);
+    vf z[3] = {look_up(row_z, words), look_up(row_z, words >> 4), look_up(row_z, words >> 8)};
+    crossing_lanes c = test_depths(triangles_present(leaf, part), edges, z, vf_all(direction_z), vf_all(tmin),
+                                   vf_all(limit));
+    vi other = vi_select(c.unsure, vi_all(RK_T_UNSURE), vi_all((int32_t)RK_T_MISS));
+    vi_store(hits->t + LANES * part, vi_select(c.hit, (vi)c.t, other));
+    vi_store(hits->weight1 + LANES * part, (vi)c.weight1);
+    vi_store(hits->weight2 + LANES * part, (vi)c.weight2);
+    vi_store(hits->sum + LANES * part, (vi)c.sum);
+    return vm_bits(c.hit | c.unsure) << LANES * part;
 }
 
 /* Both halves, with no branch between them. */
@@ -117,7 +115,10 @@ RK_INLINE uint32_t test_leaf(const rk_leaf *leaf, const leaf_vertices *relative,
 {
     edge_lanes edges[PARTS];
     test_leaf_edges(leaf, relative->row[0], relative->row[1], relative->row[2], shear->x, shear->y, edges);
-    return test_leaf_depths(leaf, edges, relative->row[2], shear->z, tmin, limit, hits);
+    uint32_t found = 0;
+    RK_UNROLLED_FOR (int part = 0; part < PARTS; part++)
+        found |= test_leaf_depths(leaf, part, &edges[part], relative->row[2], shear->z, tmin, limit, hits);
+    return found;
 }
 
 /* For a ray that is not ordinary. */

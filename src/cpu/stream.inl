@@ -49,56 +49,70 @@ RK_INLINE int longest_queue(const stream *st, stream_kind kind)
  * the LAST_RAYS go on alone. With instances there are twice as many queues to fill. */
 enum { FEW_RAYS = 16, LAST_RAYS = 4 };
 
+RK_INLINE void route_step(stream *st, const span *s, const ticket tickets[STEP], uint32_t live,
+                          stream_kind kind)
+{
+    FOR_EACH_VECTOR(i, live)
+    route(st, s, tickets + i, live >> i & ALL_LANES, kind);
+}
+
+/* Serves the longest queue. Returns which of `next` are live. */
+RK_INLINE uint32_t take_step(stream *st, const span *s, ticket next[STEP], stream_kind kind)
+{
+    int longest = longest_queue(st, kind);
+    if (!queue_size(&st->queues[longest]))
+        return 0;
+    uint32_t live;
+    const ticket *waiting = dequeue(&st->queues[longest], &live);
+    if (longest == QUEUE_LEAVES)
+        visit_leaves(st, s, opaque(waiting), live, kind, next);
+    else if (!kind.instanced || longest == QUEUE_NODES)
+        FOR_EACH_VECTOR(i, live)
+    vi_store(next + i, visit_nodes(st, s, opaque(waiting + i), false, kind));
+    else if (longest == QUEUE_TLAS_NODES) FOR_EACH_VECTOR(i, live)
+        vi_store(next + i, visit_nodes(st, s, opaque(waiting + i), true, kind));
+    else FOR_EACH_VECTOR(i, live)
+        vi_store(next + i, enter_instances(st, s, opaque(waiting + i), live >> i & ALL_LANES, kind));
+    return live;
+}
+
 /* `order` lists the rays, and repeats the last for STREAM_LOOKAHEAD more entries. */
-enum { STREAM_LOOKAHEAD = 3 * LANES };
+enum { STREAM_LOOKAHEAD = 3 * STEP };
 RK_INLINE void trace_stream_as(stream *st, const span *s, const uint16_t *order, uint32_t count,
                                stream_kind kind)
 {
-    uint32_t slots = RK_MIN(kind.instanced ? MAX_SLOTS : FLAT_SLOTS, rk_align_up(count, LANES));
+    uint32_t slots = RK_MIN(kind.instanced ? MAX_SLOTS : FLAT_SLOTS, rk_align_up(count, STEP));
     open_stream(st, slots);
-    _Alignas(64) ticket moved[2][LANES] = {0};
+    ticket_queue *idle = &st->queues[QUEUE_IDLE];
+    _Alignas(64) ticket moved[2][STEP] = {0};
     uint32_t started = 0, were_live = 0;
     for (int turn = 0;; turn ^= 1) {
-        ticket *next = moved[turn];
-        uint32_t live = 0;
-        uint32_t flying = slots - queue_size(&st->queues[QUEUE_IDLE]);
-        if (started >= count && flying <= (kind.instanced ? 2 * FEW_RAYS : FEW_RAYS)) {
-            route(st, s, moved[turn ^ 1], were_live, kind);
+        if (started >= count && slots - queue_size(idle) <= (uint32_t)FEW_RAYS << kind.instanced) {
+            route_step(st, s, moved[turn ^ 1], were_live, kind);
             were_live = 0;
-            if (!s->has_rules &&
-                slots - queue_size(&st->queues[QUEUE_IDLE]) <= (kind.instanced ? 2 * LAST_RAYS : LAST_RAYS)) {
-                for (ticket_queue *q = st->queues; q < st->queues + QUEUE_IDLE; q++)
-                    for (uint32_t i = q->head; i < q->tail; i++)
-                        finish_alone(st, s, q->at[i], kind);
-                return;
-            }
+            if (slots - queue_size(idle) <= (s->has_rules ? 0 : (uint32_t)LAST_RAYS << kind.instanced))
+                break;
         }
-        int longest = longest_queue(st, kind);
-        ticket_queue *queue = &st->queues[longest];
-        if (queue_size(&st->queues[QUEUE_IDLE]) >= LANES && started < count) {
-            const ticket *idle = dequeue(&st->queues[QUEUE_IDLE], &live);
-            live = low_bits(RK_MIN(count - started, LANES));
-            vi_store(next, start_rays(st, s, idle, order + started, live, kind));
-            started += LANES;
-        } else if (!queue_size(queue)) {
-            if (!were_live)
-                return;
+        ticket *next = moved[turn];
+        uint32_t live;
+        if (queue_size(idle) >= STEP && started < count) {
+            const ticket *vacant = dequeue(idle, &live);
+            live = low_bits(RK_MIN(count - started, STEP));
+            FOR_EACH_VECTOR(i, live)
+            vi_store(next + i,
+                     start_rays(st, s, vacant + i, order + started + i, live >> i & ALL_LANES, kind));
+            started += STEP;
+            slots -= STEP - count_bits(live);
         } else {
-            const ticket *waiting = dequeue(queue, &live);
-            if (longest == QUEUE_LEAVES)
-                visit_leaves(st, s, opaque(waiting), live, kind, next);
-            else if (!kind.instanced || longest == QUEUE_NODES)
-                vi_store(next, visit_nodes(st, s, opaque(waiting), false, kind));
-            else if (longest == QUEUE_TLAS_NODES)
-                vi_store(next, visit_nodes(st, s, opaque(waiting), true, kind));
-            else
-                vi_store(next, enter_instances(st, s, opaque(waiting), live, kind));
+            live = take_step(st, s, next, kind);
         }
         /* One step late, so that the stack stores of that step have landed. */
-        if (were_live)
-            route(st, s, moved[turn ^ 1], were_live, kind);
+        route_step(st, s, moved[turn ^ 1], were_live, kind);
         were_live = live;
     }
+    for (const ticket_queue *queue = st->queues; queue < idle; queue++)
+        for (uint32_t i = queue->head; i < queue->tail; i++)
+            finish_alone(st, s, queue->at[i], kind);
 }
 
 #define DEFINE_STREAM(name, is_instanced, is_unordered) \

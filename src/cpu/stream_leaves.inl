@@ -18,15 +18,15 @@ static float offer_stream_leaf(stream *st, const span *s, const blas_ray *ray, u
 
 /* Each ray against its leaf, with a triangle in each lane. The work is cut into loops with short chains of
  * dependence: as one loop it overflows the processor's schedulers. */
-RK_INLINE void visit_leaves(stream *st, const span *s, const ticket t[LANES], uint32_t live, stream_kind kind,
-                            ticket next[LANES])
+RK_INLINE void visit_leaves(stream *st, const span *s, const ticket t[STEP], uint32_t live, stream_kind kind,
+                            ticket next[STEP])
 {
-    const rk_leaf *leaves[LANES];
-    const blas_ray *rays[LANES];
-    leaf_vertices vertices[LANES];
-    _Alignas(64) rk_leaf_hits hits[LANES];
-    edge_lanes edges[LANES][PARTS];
-    uint32_t found[LANES] = {0}, count = count_bits(live), met = 0, busy = 0;
+    const rk_leaf *leaves[STEP];
+    const blas_ray *rays[STEP];
+    leaf_vertices vertices[STEP];
+    _Alignas(64) rk_leaf_hits hits[STEP];
+    edge_lanes edges[STEP][PARTS];
+    uint32_t found[STEP] = {0}, count = count_bits(live), met = 0, busy = 0;
     RK_ROLLED_FOR (uint32_t i = 0; i < count; i++) {
         rays[i] = blas_ray_of(st, t[i]);
         leaves[i] = rk_leaf_at(blas_of(s, rays[i], kind), st->refs[t[i].top]);
@@ -37,22 +37,28 @@ RK_INLINE void visit_leaves(stream *st, const span *s, const ticket t[LANES], ui
     RK_ROLLED_FOR (uint32_t i = 0; i < count; i++) {
         const blas_ray *ray = rays[i];
         vf(*row)[PARTS] = vertices[i].row;
-        bool any = test_leaf_edges(leaves[i], row[ray->axis[0]], row[ray->axis[1]], row[ray->axis[2]],
-                                   ray->shear_x, ray->shear_y, edges[i]);
-        met |= (uint32_t)any << i;
+        uint32_t triangles = test_leaf_edges(leaves[i], row[ray->axis[0]], row[ray->axis[1]],
+                                             row[ray->axis[2]], ray->shear_x, ray->shear_y, edges[i]);
+        RK_UNROLLED_FOR (int part = 0; part < PARTS; part++) {
+            met |= (uint32_t)((triangles >> LANES * part & ALL_LANES) != 0) << (PARTS * i + part);
+            if (PARTS > 1)
+                vi_store(hits[i].t + LANES * part, vi_all((int32_t)RK_T_MISS));
+        }
     }
     for (; met; met &= met - 1) {
-        uint32_t i = lowest_bit(met);
+        uint32_t i = lowest_bit(met) / PARTS, part = lowest_bit(met) % PARTS;
         const blas_ray *ray = rays[i];
-        found[i] = test_leaf_depths(leaves[i], edges[i], vertices[i].row[ray->axis[2]], ray->direction_z,
-                                    ray->box.tmin, ray->box.limit, &hits[i]);
-        busy |= (uint32_t)(found[i] != 0) << i;
+        uint32_t triangles = test_leaf_depths(leaves[i], part, &edges[i][part], vertices[i].row[ray->axis[2]],
+                                              ray->direction_z, ray->box.tmin, ray->box.limit, &hits[i]);
+        found[i] = PARTS > 1 ? found[i] | triangles : triangles;
+        busy |= (uint32_t)(triangles != 0) << i;
     }
     if (RK_RARELY(s->batch->options.intersect))
         for (uint32_t i = 0; i < count; i++)
             busy |= (uint32_t)(blas_of(s, rays[i], kind)->kind == RK_KIND_BOXES) << i;
 
-    vi_store(next, vi_load(t) - 1);
+    RK_UNROLLED_FOR (int i = 0; i < STEP; i += LANES)
+        vi_store(next + i, vi_load(t + i) - 1);
     for (; busy; busy &= busy - 1) {
         uint32_t i = lowest_bit(busy), ref = st->refs[t[i].top], triangle;
         const blas_ray *ray = rays[i];

@@ -172,7 +172,7 @@ RK_INLINE vi start_rays(stream *st, const span *s, const ticket idle[LANES], con
         index[i] = order[i];
         given[i] = s->rays + order[i];
         nodes[i] = rk_nodes(root);
-        __builtin_prefetch(s->rays + order[i + 2 * LANES]);
+        __builtin_prefetch(s->rays + order[i + 2 * STEP]);
     }
     ray_lanes rays;
     vm valid = load_rays(&rays, given);

@@ -1,8 +1,9 @@
 /* The rays that a stream has in flight: their slots, their stacks, and the queues in which they wait. */
 
 enum {
-    FLAT_SLOTS = 16 + 3 * LANES, /* more would overflow the first-level cache */
-    MAX_SLOTS = 6 * LANES,       /* with instances there are twice as many queues to fill */
+    STEP = 16, /* rays, however wide the vectors are, since each step costs some wrong guesses at branches */
+    FLAT_SLOTS = 4 * STEP, /* more would overflow the first-level cache */
+    MAX_SLOTS = 6 * STEP,  /* with instances there are twice as many queues to fill */
     /* Both levels, and a row of junk past the top. An odd number of cache lines spreads them over the sets.
      */
     STACK_WORDS = 272,
@@ -46,7 +47,7 @@ typedef struct {
 } ticket;
 
 typedef struct {
-    ticket at[RING + LANES];
+    ticket at[RING + STEP];
     uint32_t head, tail;
 } ticket_queue;
 
@@ -112,19 +113,23 @@ RK_INLINE const void *opaque(const void *pointer)
     return pointer;
 }
 
-/* Takes a ticket for each lane. If there are too few, the first is repeated and `live` tells which count. */
+/* Takes a step's tickets. If there are too few, a vector repeats its first and `live` tells which count. */
 RK_INLINE const ticket *dequeue(ticket_queue *queue, uint32_t *live)
 {
     ticket *tickets = queue->at + queue->head;
-    uint32_t count = RK_MIN(queue_size(queue), LANES);
-    if (RK_RARELY(count < LANES)) {
-        vi first = vi_all(vi_load(tickets)[0]);
-        vi_store(tickets, vi_select(vm_from_bits(low_bits(count)), vi_load(tickets), first));
+    uint32_t count = RK_MIN(queue_size(queue), STEP);
+    *live = low_bits(count);
+    if (RK_RARELY(count < STEP)) {
+        uint32_t last = count - count % LANES;
+        vi given = vi_load(tickets + last);
+        vi_store(tickets + last, vi_select(vm_from_bits(*live >> last), given, vi_all(given[0])));
     }
     queue->head += count;
-    *live = low_bits(count);
     return tickets;
 }
+
+/* Runs the statement that follows with the first of each vector of a step that has live tickets. */
+#define FOR_EACH_VECTOR(first, live) for (uint32_t first = 0; first < STEP && (live) >> first; first += LANES)
 
 RK_INLINE void open_stream(stream *st, uint32_t slots)
 {

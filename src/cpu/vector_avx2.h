@@ -85,24 +85,27 @@ RK_INLINE vi loaded_lanes(const lane_loads *loads)
     return loads->lanes;
 }
 
-/* For each 8 bits, the numbers of the set ones, 4 bits each. */
-#define CHOSEN_BIT(bits, i, later) ((bits) >> (i)&1 ? (later) << 4 | (i) : (later))
-#define CHOSEN_FROM_4(b) CHOSEN_BIT(b, 4, CHOSEN_BIT(b, 5, CHOSEN_BIT(b, 6, CHOSEN_BIT(b, 7, 0u))))
-#define CHOSEN_TO_4(b) CHOSEN_BIT(b, 0, CHOSEN_BIT(b, 1, CHOSEN_BIT(b, 2, CHOSEN_BIT(b, 3, 0u))))
+/* For each 8 bits, the numbers of the set ones, a byte each. */
+#define CHOSEN_BIT(b, i) ((uint64_t)((b) >> (i)&1) * (i) << 8 * __builtin_popcount((b) & ((1 << (i)) - 1)))
+#define CHOSEN(b) \
+    (CHOSEN_BIT(b, 1) | CHOSEN_BIT(b, 2) | CHOSEN_BIT(b, 3) | CHOSEN_BIT(b, 4) | CHOSEN_BIT(b, 5) | \
+     CHOSEN_BIT(b, 6) | CHOSEN_BIT(b, 7))
 
 #define FOUR_OF(entry, first, step) \
     entry(first), entry((first) + (step)), entry((first) + 2 * (step)), entry((first) + 3 * (step))
 #define SIXTEEN_OF(entry, first, step) \
     FOUR_OF(entry, first, step), FOUR_OF(entry, (first) + 4 * (step), step), \
         FOUR_OF(entry, (first) + 8 * (step), step), FOUR_OF(entry, (first) + 12 * (step), step)
+#define SIXTY_FOUR_OF(entry, first) \
+    SIXTEEN_OF(entry, first, 1), SIXTEEN_OF(entry, (first) + 16, 1), SIXTEEN_OF(entry, (first) + 32, 1), \
+        SIXTEEN_OF(entry, (first) + 48, 1)
 
 RK_INLINE void vi_store_chosen(void *to, uint32_t bits, vi v)
 {
-    static const uint32_t low[16] = {SIXTEEN_OF(CHOSEN_TO_4, 0, 1)};
-    static const uint32_t high[16] = {SIXTEEN_OF(CHOSEN_FROM_4, 0, 16)};
-    uint32_t chosen = low[bits & 15] | high[bits >> 4] << 4 * count_bits(bits & 15);
-    vi index = vi_all((int32_t)chosen) >> 4 * LANE_NUMBERS;
-    _mm256_storeu_si256(to, _mm256_permutevar8x32_epi32((__m256i)v, (__m256i)index));
+    static const uint64_t chosen[256] = {SIXTY_FOUR_OF(CHOSEN, 0), SIXTY_FOUR_OF(CHOSEN, 64),
+                                         SIXTY_FOUR_OF(CHOSEN, 128), SIXTY_FOUR_OF(CHOSEN, 192)};
+    __m256i index = _mm256_cvtepu8_epi32(_mm_loadl_epi64((const __m128i *)&chosen[bits]));
+    _mm256_storeu_si256(to, _mm256_permutevar8x32_epi32((__m256i)v, index));
 }
 
 RK_INLINE vf load_rows(const void *first, const void *second)
@@ -133,11 +136,15 @@ RK_INLINE void transpose_rows(vf r[8])
     }
 }
 
-#define BYTE_BIAS 0.0f
+/* A blend gives two of the bytes the rest of 2^15, and a shuffle puts one into its mantissa. */
+#define BYTE_BIAS 32768.0f
 RK_INLINE vf biased_byte(vi words, int byte)
 {
-    vi from = ((LANE_NUMBERS & 3) * 4 + byte) | ~255;
-    return _mm256_cvtepi32_ps(_mm256_shuffle_epi8((__m256i)words, (__m256i)from));
+    const __m256i top = _mm256_set1_epi16(0x4700);
+    __m256i half = byte < 2 ? _mm256_blend_epi16((__m256i)words, top, 0xAA)
+                            : _mm256_blend_epi16((__m256i)words, top, 0x55);
+    vi from = (LANE_NUMBERS & 3) * 0x04000400 + ((byte < 2 ? 3 : 1) << 24 | byte << 8 | 0x800080);
+    return (vf)_mm256_shuffle_epi8(half, (__m256i)from);
 }
 
 typedef size_t plane_order;
