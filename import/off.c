@@ -70,6 +70,18 @@ static rk_status read_rows(surface *mesh, text *in, row_kind kind, uint64_t coun
     return RK_OK;
 }
 
+static rk_status make_room(surface *mesh, size_t file_size, uint64_t vertex_count, uint64_t face_count)
+{
+    if (vertex_count > file_size / strlen("0 0 0\n") || face_count > file_size / strlen("0\n"))
+        return RK_FAIL(RK_TRUNCATED,
+                       "the header claims %" PRIu64 " vertices and %" PRIu64
+                       " faces, but the file has only %zu bytes",
+                       vertex_count, face_count, file_size);
+    RK_TRY(list_reserve(&mesh->vertices, vertex_count * sizeof(double[3])));
+    return list_reserve(&mesh->indices,
+                        RK_MIN(face_count, file_size / strlen("3 0 1 2\n")) * sizeof(uint32_t[3]));
+}
+
 static rk_status fill(surface *mesh, const uint8_t *bytes, size_t size)
 {
     text in;
@@ -81,9 +93,7 @@ static rk_status fill(surface *mesh, const uint8_t *bytes, size_t size)
     RK_TRY(text_count(&in, &vertex_count));
     RK_TRY(text_count(&in, &face_count));
     text_skip_line(&in);
-    RK_TRY(list_reserve(&mesh->vertices, RK_MIN(vertex_count, size / strlen("0 0 0\n")) * sizeof(double[3])));
-    RK_TRY(
-        list_reserve(&mesh->indices, RK_MIN(face_count, size / strlen("3 0 1 2\n")) * sizeof(uint32_t[3])));
+    RK_TRY(make_room(mesh, size, vertex_count, face_count));
     RK_TRY(read_rows(mesh, &in, (row_kind){"vertex", read_plain_points, read_vertex}, vertex_count));
     RK_TRY(read_rows(mesh, &in, (row_kind){"face", read_plain_triangles, read_face}, face_count));
     if (!text_has_more(&in))
