@@ -4,26 +4,51 @@
 
 #include "build/vector.h"
 
+/* For magnitudes under 2^31. */
+RK_INLINE float4 truncate4(float4 v)
+{
+    return __builtin_convertvector(__builtin_convertvector(v, int4), float4);
+}
+
+RK_INLINE float4 ceil4(float4 v)
+{
+#ifdef __AVX2__
+    return _mm_ceil_ps(v);
+#elif defined(__SSE2__)
+    return truncate4(v) + (float4)((truncate4(v) < v) & (int32_t)rk_float_bits(1));
+#else
+    return vrndpq_f32(v);
+#endif
+}
+
 /* `all` is not empty. */
 RK_INLINE void quantize_boxes(rk_box_grid *grid, vector_box all, const vector_box boxes[RK_NODE_SLOTS])
 {
-    float4 low = -low_half(all), high = high_half(all), extent = high - low;
+    float4 depth = low_half(all), high = high_half(all), extent = high + depth;
     float4 widest =
         max4(extent, max4(SHUFFLE(extent, extent, 1, 2, 0, 0), SHUFFLE(extent, extent, 2, 0, 1, 1)));
-    float4 pad = max4(SHUFFLE(widest, widest, 0, 0, 0, 0) * RK_EXTENT_PAD, low_half(splat(RK_LEAST_PAD)));
-    float4 gap = pad + (extent + 2 * pad) * 0x1p-13f, origin = low - gap;
-    int4 step_down = (origin > 0) | 1;
-    origin = (float4)((int4)origin + (step_down & (low - origin < gap)));
-    int4 cell_bits = ((int4)((high - origin + pad) * (1 / 254.9f)) + 0x1FFFFF) >> 21;
-    float4 per_cell = 1 / (float4)(cell_bits << 21), margin = pad * per_cell + 1 / 60.0f;
+    float4 least_pad = low_half(splat(RK_LEAST_PAD)), pad = max4(widest * RK_EXTENT_PAD, least_pad);
+    float4 size = max4(max4(max4(depth, high) * RK_REACH_SHARE, max4(extent, 4 * least_pad)),
+                       widest * (4 * RK_EXTENT_PAD));
+    int4 leading = (int4)size & RK_EXPONENT_FIELD;
+    float4 unit = (float4)(leading - RK_UNIT_PLACES),
+           per_unit = (float4)(RK_RECIPROCAL_FIELD - leading + RK_UNIT_PLACES);
+    depth = ceil4(depth * per_unit);
+    float4 width = ceil4(high * per_unit) + depth, pad_units = pad * per_unit;
+    float4 gap = truncate4(width * RK_GAP_PER_WIDTH + (pad_units * RK_GAP_PER_PAD + 1));
+    float4 origin = (-depth - gap) * unit;
+    int4 cell = ((int4)((width + pad_units + gap) * (unit * RK_CELL_SHARE)) | 0x1FFFFF) + 1,
+         cell_bits = cell >> 21;
 
-    /* Negating the low half throughout changes no rounding. An empty box is clamped to 255 and 0. */
-    float8 origins = join_halves(-origin, origin), scales = join_halves(-per_cell, per_cell);
-    float8 margins = join_halves(-margin, margin);
-    uint8 words[2] = {{0}};
+    /* Low planes count down from 255 until the end. An empty box gets 0 on both sides. */
+    float8 origins = join_halves(-origin, origin), scales = join_halves(1 / (float4)cell, 1 / (float4)cell);
+    float8 margins =
+        join_halves(pad, pad) * scales + (RK_CELL_MARGIN + (float8){256, 256, 256, 256, 1, 1, 1, 1});
+    const uint8 low_side = {~0u, ~0u, ~0u, ~0u, 0, 0, 0, 0};
+    uint8 words[2] = {low_side, low_side};
     RK_UNROLLED_FOR (int slot = 0; slot < RK_NODE_SLOTS; slot++) {
-        float8 cells = min8(max8((boxes[slot] - origins) * scales + margins, splat(-1)), splat(255));
-        words[slot / 4] |= (uint8)(truncate8(cells) + (int8){0, 0, 0, 0, 1, 1, 1, 1}) << 8 * (slot % 4);
+        float8 cells = max8((boxes[slot] - origins) * scales + margins, splat(0));
+        words[slot / 4] ^= (uint8)truncate8(cells) << 8 * (slot % 4);
     }
     uint8 xy = SHUFFLE(words[0], words[1], 0, 8, 4, 12, 1, 9, 5, 13);
     float4 z = (float4)SHUFFLE(words[0], words[1], 2, 10, 6, 14);

@@ -1,4 +1,8 @@
-/* The including file defines RK_KERNELS, and unpack_leaf and unpack_grid as scalar_steps.h does. */
+/* Unpacking a tree chunk of either form. The including file defines RK_KERNELS, find_pair_boxes, and the
+ * steps of scalar_steps.h. */
+#include "codec/vector.h" /* before grids.h, which then works on vectors */
+
+#include "codec/grids.h"
 
 /* In groups of a fixed size, which compilers turn into vectors. */
 static uint32_t checksum(rk_chunk chunk)
@@ -17,87 +21,167 @@ static uint32_t checksum(rk_chunk chunk)
     return sum;
 }
 
-RK_INLINE bool unpack_leaves(rk_reader *reader, rk_tree_memory *memory, rk_node_sketch node,
-                             uint32_t features, rk_buffer out)
+/* In the GPU form each record has its own place. In the CPU form they follow each other. */
+RK_INLINE void seek_record(rk_reader *reader, uint32_t record)
 {
-    rk_rows rows = {memory->values, memory->distances, RK_RING_STRIDE};
-    uint64_t at = RK_UNIT * (uint64_t)memory->walk.levels[node.level].leaves;
-    uint32_t first = memory->walk.next_leaf, end = first + rk_bit_count(node.leaf_slots);
-    for (uint32_t leaf = first; leaf < end; leaf++) {
-        uint32_t size =
-            unpack_leaf(reader, rows, rk_first_slot(leaf), features, out, at, &memory->boxes[1 + leaf]);
-        if (size == 0)
+    if (!reader->symbols)
+        reader->bit = rk_record_bit(reader, record);
+}
+
+/* A grid ends its record. Returns false if that is not inside the chunk. */
+RK_INLINE bool read_grid(rk_reader *reader, bool corrected, rk_grid_batch *grids, uint32_t i)
+{
+    grids->corrected |= (uint64_t)corrected << i;
+    if (corrected)
+        read_corrections(reader, &grids->corrections[i]);
+    else
+        grids->corrections[i] = (rk_corrections){{0}};
+    return reader->symbols || rk_record_is_inside(reader);
+}
+
+RK_INLINE bool read_batch(rk_reader *reader, rk_tree_memory *memory, rk_tree_batch *batch)
+{
+    const rk_chunk_header header = memory->walk.header;
+    uint32_t leaf = 0, node = 0;
+    batch->leaf_grids.corrected = batch->node_grids.corrected = 0;
+    for (; batch->first_node + node < header.node_count && node < RK_BATCH_NODES &&
+           leaf <= RK_BATCH_LEAVES - RK_NODE_SLOTS;
+         node++) {
+        seek_record(reader, header.leaf_count + batch->first_node + node);
+        batch->nodes[node] = rk_read_node(reader);
+        uint32_t end = leaf + rk_bit_count(batch->nodes[node].leaf_slots), node_bit = reader->bit;
+        if (batch->first_leaf + end > header.leaf_count)
             return false;
-        memory->leaves[leaf] = size;
-        at += size;
+        for (; leaf < end; leaf++) {
+            seek_record(reader, batch->first_leaf + leaf);
+            read_leaf(reader, rk_ring_rows(memory), header.features, batch, leaf);
+            if (!read_grid(reader, rk_has_corrections(&batch->sketches[leaf], header.features),
+                           &batch->leaf_grids, leaf))
+                return false;
+        }
+        if (!reader->symbols)
+            reader->bit = node_bit;
+        if (!read_grid(reader, rk_read_bits(reader, 1), &batch->node_grids, node))
+            return false;
     }
+    batch->leaf_count = leaf;
+    batch->node_count = node;
     return true;
 }
 
-RK_INLINE bool unpack_nodes(rk_reader *reader, rk_tree_memory *memory, uint32_t features, rk_buffer out)
+/* No store to memory can change these copies, so they may stay in registers. */
+__attribute__((noinline)) static bool read_cpu_batch(rk_reader *reader, rk_tree_memory *memory,
+                                                     rk_tree_batch *batch)
 {
-    rk_tree_walk *walk = &memory->walk;
-    for (uint32_t number = 0; number < walk->header.node_count; number++) {
-        rk_node_sketch node = rk_read_node(reader);
-        if (!rk_node_fits_walk(walk, node) || !unpack_leaves(reader, memory, node, features, out))
-            return false;
-        rk_node_links links;
-        rk_planes planes;
-        rk_link_node(walk, node, memory->leaves, &links);
-        rk_box_grid *grid = (rk_box_grid *)rk_start_node(out, &links);
-        if (!grid)
-            return false;
-        rk_find_child_boxes(&links, memory->boxes, &planes);
-        memory->boxes[rk_node_box_number(&walk->header, number)] =
-            unpack_grid(reader, rk_read_bits(reader, 1), &planes, grid);
-    }
-    return walk->next_leaf == walk->header.leaf_count;
-}
-
-static bool unpack_cpu_tree(rk_chunk chunk, rk_reader *reader, rk_tree_memory *memory, rk_buffer out)
-{
-    rk_start_tree_memory(memory, chunk.header, rk_chunk_levels(chunk));
-    /* No store to the output can change these copies, so they may stay in registers. */
     const uint8_t *symbols[RK_SYMBOL_KINDS];
     memcpy(symbols, reader->symbols, sizeof symbols);
-    rk_reader own = {reader->words, reader->last_word, 0, symbols};
-    bool valid = unpack_nodes(&own, memory, chunk.header->features, out);
+    rk_reader own = {reader->words, reader->last_word, reader->bit, symbols};
+    bool valid = read_batch(&own, memory, batch);
     memcpy(reader->symbols, symbols, sizeof symbols);
     reader->bit = own.bit;
     return valid;
 }
 
-static void resolve_lanes(rk_chunk chunk, rk_lane_memory *memory)
+__attribute__((noinline)) static bool read_gpu_batch(const rk_reader *reader, rk_tree_memory *memory,
+                                                     rk_tree_batch *batch)
 {
-    for (uint32_t i = 0; i < RK_LANES; i++)
-        rk_lane_read_leaf(&memory->lanes[i], i, chunk, (const uint32_t *)rk_chunk_plain_part(chunk),
-                          &memory->commons);
-    for (uint32_t row = 0; row < rk_row_count(chunk.header->features); row++)
-        for (uint32_t leaf = 0; leaf < chunk.header->leaf_count; leaf++)
-            for (uint32_t i = 0; i < RK_LEAF_SLOTS; i++)
-                rk_lane_resolve(&memory->lanes[i], rk_lane_fetch_slot(&memory->lanes[i], row, leaf));
+    return read_batch(&(rk_reader){reader->words, reader->last_word, 0, NULL}, memory, batch);
 }
 
-static bool unpack_gpu_tree(rk_chunk chunk, rk_lane_memory *memory, rk_buffer out)
+__attribute__((noinline)) static void plan_leaves(rk_tree_memory *memory, rk_tree_batch *batch)
 {
-    rk_lane_commons *commons = &memory->commons;
-    rk_lane_state *lanes = memory->lanes;
-    bool valid = true;
-    resolve_lanes(chunk, memory);
-    for (uint32_t i = 0; i < RK_LANES; i++)
-        rk_lane_measure(&lanes[i], commons);
-    for (uint32_t i = 0; valid && i < RK_GPU_CHUNK_NODES; i++)
-        valid = rk_lane_measure_node(&lanes[i], commons);
-    for (uint32_t i = 0; valid && i < RK_GPU_CHUNK_NODES; i++)
-        rk_lane_link_node(&lanes[i], chunk, commons);
-    for (uint32_t i = 0; valid && i < RK_LANES; i++)
-        valid = rk_lane_write_leaf(&lanes[i], commons, out);
-    for (uint32_t level = chunk.header->level_count; level--;)
-        for (uint32_t i = 0; valid && i < RK_GPU_CHUNK_NODES; i++)
-            rk_lane_bound_node(&lanes[i], level, commons);
-    for (uint32_t i = 0; valid && i < RK_GPU_CHUNK_NODES; i++)
-        valid = rk_lane_write_node(&lanes[i], commons, out);
-    return valid;
+    uint32_t features = memory->walk.header.features, count = batch->leaf_count;
+#ifdef RESOLVES_LATER
+    for (uint32_t i = 0; i < count; i++)
+        resolve_leaf(rk_ring_rows(memory), features, batch, i);
+#endif
+    for (uint32_t i = 0; i < count; i++) {
+        batch->headers[i] = plan_leaf(rk_ring_rows(memory), features, batch, i);
+        memory->leaves[batch->first_leaf + i] = batch->sizes[i] =
+            rk_planned_size(&batch->headers[i], &batch->sketches[i], features);
+    }
 }
 
-const rk_codec_kernels RK_KERNELS = {checksum, unpack_cpu_tree, unpack_gpu_tree};
+__attribute__((noinline)) static bool link_nodes(rk_tree_memory *memory, rk_tree_batch *batch, rk_buffer out)
+{
+    for (uint32_t i = 0; i < batch->node_count; i++) {
+        if (!rk_node_fits_walk(&memory->walk, batch->nodes[i]))
+            return false;
+        rk_link_node(&memory->walk, batch->nodes[i], memory->leaves, &batch->links[i]);
+        batch->node_grids.places[i] = rk_start_node(out, &batch->links[i]);
+        if (!batch->node_grids.places[i])
+            return false;
+    }
+    return true;
+}
+
+__attribute__((noinline)) static bool write_leaves(rk_tree_memory *memory, rk_tree_batch *batch,
+                                                   rk_buffer out)
+{
+    uint32_t features = memory->walk.header.features, grid_size = rk_grid_size(features);
+    uint32_t count = batch->leaf_count;
+    for (uint32_t i = 0; i < count; i++) {
+        char *to =
+            rk_output_at(out, RK_UNIT * (uint64_t)memory->leaves[batch->first_leaf + i], batch->sizes[i]);
+        if (!to)
+            return false;
+        batch->leaf_grids.places[i] = grid_size ? to : (char *)&batch->unwanted;
+        pack_leaf(to + grid_size, &batch->headers[i], batch->sizes[i] - grid_size, &batch->sketches[i],
+                  rk_ring_rows(memory), features);
+    }
+    for (uint32_t i = 0; i < count; i++)
+        find_pair_boxes(&batch->sketches[i], rk_ring_rows(memory), &batch->leaf_grids.planes[i]);
+    return true;
+}
+
+/* Unless `estimates` is NULL, it gets a leaf's for each grid. */
+__attribute__((noinline)) static void write_grids(rk_grid_batch *grids, uint32_t count, rk_box_grid *unwanted,
+                                                  rk_estimate *estimates)
+{
+    for (uint32_t spare = count; spare % RK_GRID_LANES; spare++) {
+        grids->planes[spare] = grids->planes[0];
+        grids->corrections[spare] = grids->corrections[0];
+        grids->places[spare] = (char *)unwanted;
+    }
+    for (uint32_t first = 0; first < count; first += RK_GRID_LANES) {
+        rk_ints planes[3][2][RK_NODE_SLOTS], corrections[RK_GRID_WORDS], words[RK_GRID_WORDS], all[3][2];
+        bool corrected = grids->corrected >> first & ((1u << RK_GRID_LANES) - 1);
+        rk_load_lanes((rk_ints *)planes, &grids->planes[first], sizeof(rk_planes) / 4);
+        if (corrected)
+            rk_load_lanes(corrections, &grids->corrections[first], RK_GRID_WORDS);
+        rk_make_grid(planes, corrected, corrections, words, all);
+        rk_store_lanes(grids->places + first, words, RK_GRID_WORDS);
+        for (uint32_t lane = 0; estimates && lane < RK_MIN(count - first, RK_GRID_LANES); lane++)
+            RK_FOR_FACES (a, side)
+                estimates[first + lane].faces[a][side] = all[a][side][lane];
+    }
+}
+
+__attribute__((noinline)) static void bound_nodes(rk_tree_memory *memory, rk_tree_batch *batch)
+{
+    for (uint32_t i = 0; i < batch->node_count; i++)
+        memory->boxes[rk_node_box_number(&memory->walk.header, batch->first_node + i)] =
+            rk_find_child_boxes(&batch->links[i], memory->boxes, &batch->node_grids.planes[i]);
+}
+
+static bool unpack_tree(rk_reader *reader, rk_tree_memory *memory, rk_tree_batch *batch, rk_buffer out)
+{
+    const rk_tree_walk *walk = &memory->walk;
+    while (walk->next_node < walk->header.node_count) {
+        batch->first_leaf = walk->next_leaf;
+        batch->first_node = walk->next_node;
+        if (!(reader->symbols ? read_cpu_batch(reader, memory, batch)
+                              : read_gpu_batch(reader, memory, batch)))
+            return false;
+        plan_leaves(memory, batch);
+        if (!link_nodes(memory, batch, out) || !write_leaves(memory, batch, out))
+            return false;
+        write_grids(&batch->leaf_grids, batch->leaf_count, &batch->unwanted,
+                    &memory->boxes[1 + batch->first_leaf]);
+        bound_nodes(memory, batch);
+        write_grids(&batch->node_grids, batch->node_count, &batch->unwanted, NULL);
+    }
+    return walk->next_leaf == walk->header.leaf_count;
+}
+
+const rk_codec_kernels RK_KERNELS = {checksum, unpack_tree};

@@ -1,6 +1,11 @@
-/* scalar_steps.h with a register for each row of a leaf, and for each axis of a grid. */
-#include "codec/grids_avx512.h"
-#include "codec/kernels.h"
+/* scalar_steps.h with a register for each row of a leaf. */
+#include "codec/rows_avx512.h"
+#include "codec/vector.h"
+
+RK_INLINE __m512i load_row(rk_rows rows, uint32_t row, const rk_leaf_sketch *sketch)
+{
+    return _mm512_load_si512(rk_leaf_row(rows, row, sketch->slot));
+}
 
 /* Each step halves the lanes that a row has, and doubles the rows that a register has. */
 RK_INLINE __m512i least_of_halves(__m512i a, __m512i b)
@@ -9,9 +14,12 @@ RK_INLINE __m512i least_of_halves(__m512i a, __m512i b)
     return _mm512_min_epu32(_mm512_permutex2var_epi32(a, evens, b), _mm512_permutex2var_epi32(a, odds, b));
 }
 
-RK_INLINE rk_leaf plan_leaf(const rk_leaf_sketch *sketch, const leaf_registers *leaf, uint32_t features)
+RK_INLINE rk_leaf plan_leaf(rk_rows ring, uint32_t features, const rk_tree_batch *batch, uint32_t i)
 {
-    const __m512i *rows = leaf->rows, ones = splat(~0u);
+    const rk_leaf_sketch *sketch = &batch->sketches[i];
+    __m512i rows[RK_ROW_SOURCES], ones = splat(~0u);
+    RK_UNROLLED_FOR (uint32_t row = 0; row < RK_ROW_SOURCES; row++)
+        rows[row] = load_row(ring, row, sketch);
     __m512i lows = least_of_halves(least_of_halves(rows[0], rows[1]), least_of_halves(rows[2], rows[3]));
     __m512i highs = least_of_halves(least_of_halves(rows[0] ^ ones, rows[1] ^ ones),
                                     least_of_halves(rows[2] ^ ones, rows[3] ^ ones));
@@ -59,80 +67,56 @@ RK_INLINE void store_fields(char *to, __m512i fields, uint32_t count, uint32_t w
 }
 
 /* As rk_pack_leaf. */
-RK_INLINE void pack_leaf(char *to, const rk_leaf *header, uint32_t size, uint32_t vertex_count,
-                         const leaf_registers *leaf, uint32_t features)
+RK_INLINE void pack_leaf(char *to, const rk_leaf *header, uint32_t size, const rk_leaf_sketch *sketch,
+                         rk_rows rows, uint32_t features)
 {
-    uint32_t count = header->count;
+    uint32_t count = header->count, vertex_count = sketch->vertex_count;
     memset(to + size - RK_UNIT, 0, RK_UNIT);
     if (features & RK_FEATURE_UPDATE_DATA) {
         char *sources = to + rk_align_up(rk_leaf_rows_end(header, vertex_count), 4);
         memset(sources - 4, 0, 4);
-        _mm512_mask_storeu_epi32(sources, first_lanes(vertex_count), leaf->rows[RK_ROW_SOURCES]);
+        _mm512_mask_storeu_epi32(sources, first_lanes(vertex_count), load_row(rows, RK_ROW_SOURCES, sketch));
     }
     *(rk_leaf *)to = *header;
-    __m512i ids = _mm512_sub_epi32(leaf->rows[RK_ROW_IDS], splat(header->id_base & ~RK_LEAF_HAS_SPLITS));
-    __m512i words =
-        _mm512_madd_epi16(_mm512_maddubs_epi16(leaf->corners, splat(0x00011001)), splat(0x01000001));
+    __m512i ids =
+        _mm512_sub_epi32(load_row(rows, RK_ROW_IDS, sketch), splat(header->id_base & ~RK_LEAF_HAS_SPLITS));
+    __m256i words = _mm256_loadu_si256((const __m256i *)sketch->pairs);
     _mm256_mask_storeu_epi16(to + sizeof *header, first_lanes(count),
-                             _mm512_cvtepi32_epi16(words | _mm512_slli_epi32(ids, 12)));
+                             words | _mm512_cvtepi32_epi16(_mm512_slli_epi32(ids, 12)));
     ids = _mm512_srli_epi32(ids, 4) & splat((1u << header->id_bits) - 1);
     store_fields(to + sizeof *header + 2 * (size_t)count, ids, count, header->id_bits,
                  header->id_bits - 1u < 3);
     RK_UNROLLED_FOR (int a = 0; a < 3; a++)
         store_fields(to + header->row_at[a],
-                     _mm512_sub_epi32(leaf->rows[RK_ROW_X + a], splat(header->base[a])), vertex_count,
-                     header->width[a], RK_RARELY(header->width[a] - 1u < 3));
+                     _mm512_sub_epi32(load_row(rows, RK_ROW_X + a, sketch), splat(header->base[a])),
+                     vertex_count, header->width[a], RK_RARELY(header->width[a] - 1u < 3));
 }
 
-/* As rk_find_pair_boxes, with a register for each axis. */
-RK_INLINE void find_pair_boxes(const leaf_registers *leaf, uint32_t count, __m512 planes[3])
+/* As rk_find_pair_boxes, with a lane for each triangle. */
+RK_INLINE void find_pair_boxes(const rk_leaf_sketch *sketch, rk_rows rows, rk_planes *planes)
 {
-    __m512i corners[3] = {leaf->corners, _mm512_srli_epi32(leaf->corners, 8),
-                          _mm512_srli_epi32(leaf->corners, 16)};
-    __m512i evens = _mm512_slli_epi32(SLOT_NUMBERS, 1), largest = _mm512_setzero_si512();
-    RK_UNROLLED_FOR (int a = 0; a < 3; a++)
-        largest = _mm512_max_epu32(largest, leaf->rows[RK_ROW_X + a] & splat(INT32_MAX));
-    bool in_range = !_mm512_cmpgt_epu32_mask(largest, splat(rk_float_bits(RK_MAX_COORDINATE)));
-    __mmask16 used = (__mmask16)(first_lanes(in_range ? (count + 1) / 2 : 0) * 0x101);
-    __m512 empty = _mm512_mask_mov_ps(_mm512_set1_ps(INFINITY), HIGH_PLANES, _mm512_set1_ps(-INFINITY));
-    RK_UNROLLED_FOR (int a = 0; a < 3; a++) {
-        __m512 row = _mm512_castsi512_ps(leaf->rows[RK_ROW_X + a]),
-               low = _mm512_permutexvar_ps(corners[0], row);
-        __m512 high = low;
-        RK_UNROLLED_FOR (int corner = 1; corner < 3; corner++) {
-            low = _mm512_min_ps(low, _mm512_permutexvar_ps(corners[corner], row));
-            high = _mm512_max_ps(high, _mm512_permutexvar_ps(corners[corner], row));
-        }
-        low = _mm512_min_ps(low, _mm512_movehdup_ps(low));
-        high = _mm512_max_ps(high, _mm512_movehdup_ps(high));
-        planes[a] = _mm512_mask_mov_ps(empty, used, _mm512_permutex2var_ps(low, evens, high));
+    rk_ints numbers[3], largest = {0};
+    RK_UNROLLED_FOR (uint32_t a = 0; a < 3; a++) {
+        rk_ints patterns = (rk_ints)load_row(rows, RK_ROW_X + a, sketch);
+        largest = rk_greatest(largest, patterns & INT32_MAX);
+        numbers[a] = RK_NUMBER_OF(patterns);
     }
-}
-
-RK_INLINE rk_box unpack_grid(rk_reader *reader, bool corrected, const rk_planes *planes, rk_box_grid *grid)
-{
-    __m512 loaded[3] = {_mm512_loadu_ps(planes->at[0]), _mm512_loadu_ps(planes->at[1]),
-                        _mm512_loadu_ps(planes->at[2])};
-    return read_grid(reader, corrected, false, loaded, grid);
-}
-
-RK_INLINE uint32_t unpack_leaf(rk_reader *reader, rk_rows rows, uint32_t slot, uint32_t features,
-                               rk_buffer out, uint64_t at, rk_box *box)
-{
-    rk_leaf_sketch sketch = {.slot = slot};
-    leaf_registers leaf;
-    read_leaf(reader, rows, features, &sketch, &leaf);
-    rk_leaf header = plan_leaf(&sketch, &leaf, features);
-    uint32_t size = rk_planned_size(&header, &sketch, features), grid_size = rk_grid_size(features);
-    char *to = rk_output_at(out, at, size);
-    if (!to)
-        return 0;
-    pack_leaf(to + grid_size, &header, size - grid_size, sketch.vertex_count, &leaf, features);
-    __m512 planes[3];
-    find_pair_boxes(&leaf, header.count, planes);
-    *box = grid_size ? read_grid(reader, sketch.head & RK_HEAD_CORRECTED, true, planes, (rk_box_grid *)to)
-                     : box_of(find_bounds(planes));
-    return size;
+    bool in_range = !_mm512_cmpgt_epi32_mask((__m512i)largest, splat(RK_LARGEST_FACE));
+    __mmask16 used = (__mmask16)(first_lanes(in_range ? (rk_sketch_count(sketch) + 1) / 2 : 0) * 0x101);
+    rk_ints words = (rk_ints)_mm512_cvtepu16_epi32(_mm256_loadu_si256((const __m256i *)sketch->pairs));
+    __m512i evens = _mm512_slli_epi32(SLOT_NUMBERS, 1), odds = evens | splat(1);
+    RK_UNROLLED_FOR (int a = 0; a < 3; a++) {
+        rk_ints low = RK_X86(permutexvar_epi32, words, numbers[a]), high = low;
+        RK_UNROLLED_FOR (int corner = 1; corner < 3; corner++) {
+            rk_ints number = RK_X86(permutexvar_epi32, words >> 4 * corner, numbers[a]);
+            low = rk_least(low, number);
+            high = rk_greatest(high, number);
+        }
+        _mm512_store_si512(planes->at[a], _mm512_mask_min_epi32(
+                                              splat(RK_NO_FACE), used,
+                                              _mm512_permutex2var_epi32((__m512i)low, evens, (__m512i)-high),
+                                              _mm512_permutex2var_epi32((__m512i)low, odds, (__m512i)-high)));
+    }
 }
 
 #define RK_KERNELS rk_codec_kernels_avx512

@@ -1,9 +1,10 @@
 /* Unpacking a tree chunk of the GPU form, with a lane for each leaf and for each node. Every lane must end
- * one step before any starts the next. A GPU runs a chunk's lanes as a block of threads; a CPU loops over
- * them. */
+ * one step before any starts the next. A GPU runs a chunk's lanes as a block of threads. A CPU takes the same
+ * reading and predicting in the order of kernels.inl. */
 #ifndef RK_CODEC_LANES_H
 #define RK_CODEC_LANES_H
 
+#include "codec/grids.h"
 #include "codec/nodes.h"
 
 enum {
@@ -18,7 +19,7 @@ typedef struct rk_lane_commons {
         uint16_t distances[RK_LANE_SLOTS]; /* after step 1, the place of each slot's source */
         struct {                           /* once the rows are resolved */
             rk_node_links links[RK_GPU_CHUNK_NODES];
-            rk_box boxes[1 + RK_GPU_CHUNK_LEAVES + RK_GPU_CHUNK_NODES];
+            rk_estimate boxes[1 + RK_GPU_CHUNK_LEAVES + RK_GPU_CHUNK_NODES];
             uint32_t leaves[RK_GPU_CHUNK_LEAVES], leaf_units[RK_GPU_CHUNK_NODES];
             rk_node_sketch nodes[RK_GPU_CHUNK_NODES];
         } tree;
@@ -35,18 +36,6 @@ typedef struct rk_lane_state {
     rk_leaf_sketch sketch;
     rk_leaf leaf;
 } rk_lane_state;
-
-/* The plain part starts with the offset of each record in it, the leaves' first, and ends with a spare word.
- */
-RK_SHARED bool rk_has_record_offsets(const rk_chunk_header *header)
-{
-    return header->plain_size >= 2 * ((uint32_t)header->leaf_count + header->node_count) + 8;
-}
-
-RK_SHARED uint32_t rk_record_bit(const rk_lane_state *lane, uint32_t record)
-{
-    return 8u * ((const uint16_t *)lane->reader.words)[record];
-}
 
 /* The value at `place` is to be the one at `source`, plus the difference. */
 typedef struct rk_open_slot {
@@ -75,8 +64,8 @@ RK_SHARED void rk_fold_slots(rk_rows rows, uint32_t row_count, uint32_t first, u
 RK_SHARED void rk_lane_read_leaf(rk_lane_state *lane, uint32_t number, rk_chunk chunk, const uint32_t *plain,
                                  rk_lane_commons *commons)
 {
-    rk_rows rows = {commons->values, commons->distances, rk_first_slot(chunk.header->leaf_count)};
-    rk_reader reader = {plain, chunk.header->plain_size / 4 - 2, 0, NULL};
+    rk_rows rows = {commons->values, commons->distances, rk_first_slot(chunk.header->leaf_count), true};
+    rk_reader reader = rk_record_reader(chunk.header, plain);
     lane->number = number;
     lane->header = *chunk.header;
     lane->rows = rows;
@@ -86,7 +75,7 @@ RK_SHARED void rk_lane_read_leaf(rk_lane_state *lane, uint32_t number, rk_chunk 
         rk_set_slot(rows, row, 0, number, 0, 0);
     if (number >= lane->header.leaf_count)
         return;
-    lane->reader.bit = rk_record_bit(lane, number);
+    lane->reader.bit = rk_record_bit(&reader, number);
     rk_read_leaf(&lane->reader, rows, row_count, first, &lane->sketch);
     RK_COMPACT_FOR (uint32_t i = 0; i < RK_LEAF_SLOTS; i++)
         rk_fold_slots(rows, row_count, first, i);
@@ -116,7 +105,7 @@ RK_SHARED void rk_lane_measure(rk_lane_state *lane, rk_lane_commons *commons)
     }
     if (number < lane->header.node_count) {
         rk_reader reader = lane->reader;
-        reader.bit = rk_record_bit(lane, lane->header.leaf_count + number);
+        reader.bit = rk_record_bit(&reader, lane->header.leaf_count + number);
         commons->tree.nodes[number] = rk_read_node(&reader);
         lane->node_bit = reader.bit;
     }
@@ -162,22 +151,31 @@ RK_SHARED void rk_lane_link_node(const rk_lane_state *lane, rk_chunk chunk, rk_l
             left = rk_adopt(links, left, rk_node_box_number(&lane->header, earlier));
         descendants += rk_bit_count(commons->tree.nodes[earlier].inner_slots) - (descendants > 0);
     }
-    commons->tree.boxes[rk_node_box_number(&lane->header, number)] = rk_empty_box();
+    commons->tree.boxes[rk_node_box_number(&lane->header, number)] = rk_empty_estimate();
     if (number == 0)
-        commons->tree.boxes[0] = rk_empty_box();
+        commons->tree.boxes[0] = rk_empty_estimate();
 }
 
-/* rk_read_grid, to `to` unless that is NULL. One copy serves leaves and nodes, which keeps the kernel small.
- */
-RK_SHARED_COLD rk_box rk_lane_write_grid(rk_reader reader, bool corrected, bool of_leaf, rk_planes planes,
-                                         char *to)
+typedef struct rk_record_end {
+    rk_estimate box; /* a leaf's */
+    bool is_inside;
+} rk_record_end;
+
+/* Ends a record, and writes its grid unless `to` is NULL. One copy serves leaves and nodes, which
+ * keeps the kernel small. */
+RK_SHARED_COLD rk_record_end rk_lane_write_grid(rk_reader reader, bool corrected, rk_planes planes, char *to)
 {
-    rk_box_grid grid;
+    rk_corrections corrections = {{0}};
     reader.symbols = NULL; /* as it was; now the compiler knows */
-    rk_box box = rk_read_grid(&reader, corrected, of_leaf, &planes, &grid);
+    if (corrected)
+        rk_read_corrections(&reader, &corrections);
+    int32_t grid[RK_GRID_WORDS];
+    rk_record_end end;
+    end.is_inside = rk_record_is_inside(&reader);
+    rk_make_grid(planes.at, corrected, corrections.words, grid, end.box.faces);
     if (to)
-        rk_store_record(to, &grid, sizeof grid);
-    return box;
+        rk_store_record(to, grid, sizeof grid);
+    return end;
 }
 
 /* Step 6. */
@@ -193,10 +191,11 @@ RK_SHARED bool rk_lane_write_leaf(rk_lane_state *lane, rk_lane_commons *commons,
     rk_planes planes;
     rk_pack_leaf((rk_leaf *)(to + rk_grid_size(features)), &lane->leaf, &lane->sketch, lane->rows, features);
     rk_find_pair_boxes(&lane->sketch, lane->rows, &planes);
-    bool corrected = rk_grid_size(features) && (lane->sketch.head & RK_HEAD_CORRECTED);
-    commons->tree.boxes[1 + number] =
-        rk_lane_write_grid(lane->reader, corrected, true, planes, rk_grid_size(features) ? to : NULL);
-    return true;
+    bool corrected = rk_has_corrections(&lane->sketch, features);
+    rk_record_end end =
+        rk_lane_write_grid(lane->reader, corrected, planes, rk_grid_size(features) ? to : NULL);
+    commons->tree.boxes[1 + number] = end.box;
+    return end.is_inside;
 }
 
 /* Step 7, for each level from the deepest up. */
@@ -206,8 +205,8 @@ RK_SHARED void rk_lane_bound_node(const rk_lane_state *lane, uint32_t level, rk_
     if (number >= lane->header.node_count || commons->tree.nodes[number].level != level)
         return;
     rk_planes planes;
-    rk_find_child_boxes(&commons->tree.links[number], commons->tree.boxes, &planes);
-    commons->tree.boxes[rk_node_box_number(&lane->header, number)] = rk_bounds_of_planes(&planes);
+    commons->tree.boxes[rk_node_box_number(&lane->header, number)] =
+        rk_find_child_boxes(&commons->tree.links[number], commons->tree.boxes, &planes);
 }
 
 /* Step 8. */
@@ -223,8 +222,7 @@ RK_SHARED bool rk_lane_write_node(rk_lane_state *lane, const rk_lane_commons *co
     rk_find_child_boxes(links, commons->tree.boxes, &planes);
     lane->reader.bit = lane->node_bit;
     bool corrected = rk_read_bits(&lane->reader, 1);
-    rk_lane_write_grid(lane->reader, corrected, false, planes, to);
-    return true;
+    return rk_lane_write_grid(lane->reader, corrected, planes, to).is_inside;
 }
 
 #endif

@@ -3,7 +3,7 @@
 #ifndef RK_CODEC_LEAVES_H
 #define RK_CODEC_LEAVES_H
 
-#include "codec/grids.h"
+#include "codec/estimates.h"
 #include "codec/rows.h"
 
 enum { RK_LARGEST_LEAF = 368 }; /* with its sub-boxes and source indices */
@@ -153,20 +153,21 @@ RK_SHARED void rk_find_pair_boxes(const rk_leaf_sketch *sketch, rk_rows rows, rk
             uint32_t magnitude = rk_leaf_value(rows, row, sketch->slot, i) & INT32_MAX;
             largest = RK_MAX(largest, magnitude);
         }
-    uint32_t count = largest <= rk_float_bits(RK_MAX_COORDINATE) ? rk_sketch_count(sketch) : 0;
+    uint32_t count = largest <= RK_LARGEST_FACE ? rk_sketch_count(sketch) : 0;
     RK_UNROLLED_FOR (int pair = 0; pair < RK_NODE_SLOTS; pair++) {
-        rk_box box = rk_empty_box();
+        rk_estimate box = rk_empty_estimate();
         RK_UNROLLED_FOR (int corner = 0; corner < 6; corner++) {
             if (2 * (uint32_t)pair >= count)
                 break;
             uint32_t vertex = sketch->pairs[pair] >> 4 * (corner + corner / 3) & 15;
             RK_UNROLLED_FOR (uint32_t a = 0; a < 3; a++) {
-                float coordinate = rk_bits_float(rk_leaf_value(rows, RK_ROW_X + a, sketch->slot, vertex));
-                box.min[a] = RK_MIN(box.min[a], coordinate);
-                box.max[a] = RK_MAX(box.max[a], coordinate);
+                int32_t pattern = (int32_t)rk_leaf_value(rows, RK_ROW_X + a, sketch->slot, vertex);
+                rk_number coordinate = RK_NUMBER_OF(pattern);
+                box.faces[a][0] = RK_LESSER(box.faces[a][0], coordinate);
+                box.faces[a][1] = RK_LESSER(box.faces[a][1], -coordinate);
             }
         }
-        rk_set_planes(planes, pair, box);
+        rk_set_planes(planes, pair, &box);
     }
 }
 

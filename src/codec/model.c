@@ -2,6 +2,7 @@
  */
 #include "codec/model.h"
 
+#include "codec/grids.h"
 #include "codec/writer.h"
 
 enum { FARTHEST_REFERENCE = 256 }; /* in leaves */
@@ -14,58 +15,47 @@ typedef struct {
     uint32_t row_count, seen_bits;
 } encoder;
 
-/* How a grid differs from its prediction. */
-typedef struct {
-    bool any;
-    uint32_t origin[3], cells[3];
-    uint8_t q[3][2][RK_NODE_SLOTS];
-} grid_corrections;
-
-/* Returns what rk_read_grid will for a leaf. */
-static rk_box find_corrections(const rk_box_grid *actual, const rk_planes *planes, grid_corrections *out)
+/* The frame's corrections come first, since the planes are predicted within it. Returns whether there are
+ * any, and sets *box to a leaf's estimate. */
+static bool find_corrections(const rk_box_grid *actual, rk_planes *planes, rk_corrections *out,
+                             rk_estimate *box)
 {
-    rk_box all = rk_bounds_of_planes(planes);
-    rk_box_grid grid;
-    float pad = rk_predict_frame(&grid, &all);
-    rk_predict_planes(&grid, pad, planes);
-    out->any = memcmp((const char *)&grid, (const char *)actual, sizeof grid) != 0;
-    if (!out->any)
-        return all;
-    for (int a = 0; a < 3; a++) {
-        out->origin[a] = rk_float_bits(actual->origin[a]) - rk_float_bits(grid.origin[a]);
-        int above = a < 2 ? 22 - 10 * a : 0; /* the last field takes the spare bits with it */
-        out->cells[a] = (uint32_t)((int32_t)((actual->cells - grid.cells) << above) >> (above + 10 * a));
-        grid.origin[a] = actual->origin[a];
-        grid.cells += out->cells[a] << 10 * a;
+    int32_t grid[RK_GRID_WORDS], wanted[RK_GRID_WORDS];
+    memcpy(wanted, actual, sizeof wanted);
+    *out = (rk_corrections){{0}};
+    for (int round = 0;; round++) {
+        rk_make_grid(planes->at, round > 0, out->words, grid, box->faces);
+        if (memcmp(grid, wanted, sizeof grid) == 0)
+            return round > 0;
+        for (int i = 0; round == 0 && i <= RK_CELLS_WORD; i++)
+            out->words[i] = (int32_t)((uint32_t)wanted[i] - (uint32_t)grid[i]);
+        for (size_t i = offsetof(rk_box_grid, q); round == 1 && i < sizeof grid; i++)
+            ((uint8_t *)out->words)[i] = (uint8_t)(((uint8_t *)wanted)[i] - ((uint8_t *)grid)[i]);
     }
-    pad = rk_corrected_pad(&grid, pad);
-    rk_predict_planes(&grid, pad, planes);
-    for (size_t i = 0; i < sizeof grid.q; i++)
-        ((uint8_t *)out->q)[i] = (uint8_t)(((const uint8_t *)actual->q)[i] - ((const uint8_t *)grid.q)[i]);
-    return rk_corrected_bounds(actual, pad, all);
 }
 
-static void write_plane_corrections(rk_writer *writer, const uint8_t q[RK_NODE_SLOTS])
+static void write_corrections(rk_writer *writer, const rk_corrections *corrections)
 {
-    uint32_t mask = 0;
-    for (int slot = 0; slot < RK_NODE_SLOTS; slot++)
-        mask |= (uint32_t)(q[slot] != 0) << slot;
-    rk_write_symbol(writer, RK_SYMBOL_MASK, mask);
-    for (; mask; mask &= mask - 1)
-        rk_write_symbol(writer, RK_SYMBOL_PLANE, q[rk_lowest_bit(mask)]);
-}
-
-static void write_corrections(rk_writer *writer, const grid_corrections *corrections)
-{
-    if (!corrections->any)
-        return;
-    for (int a = 0; a < 3; a++) {
-        rk_write_integer(writer, RK_SYMBOL_FRAME, corrections->origin[a]);
-        rk_write_integer(writer, RK_SYMBOL_FRAME, corrections->cells[a]);
+    rk_coded frame[RK_FACES];
+    uint32_t cells = (uint32_t)corrections->words[RK_CELLS_WORD];
+    for (size_t a = 0; a < 3; a++) {
+        size_t above = a < 2 ? 22 - 10 * a : 0; /* the last field takes the spare bits with it */
+        uint32_t field = (uint32_t)((int32_t)(cells << above) >> (above + 10 * a));
+        cells -= field << 10 * a;
+        frame[2 * a] = rk_code_integer((uint32_t)corrections->words[a]);
+        frame[2 * a + 1] = rk_code_integer(field);
     }
-    for (int a = 0; a < 3; a++)
-        for (int side = 0; side < 2; side++)
-            write_plane_corrections(writer, corrections->q[a][side]);
+    rk_write_integers(writer, RK_SYMBOL_FRAME, frame, RK_FACES);
+    const uint8_t *planes = (const uint8_t *)corrections->words + offsetof(rk_box_grid, q);
+    for (int face = 0; face < RK_FACES; face++) {
+        uint32_t mask = 0;
+        for (int slot = 0; slot < RK_NODE_SLOTS; slot++)
+            mask |= (uint32_t)(planes[RK_NODE_SLOTS * face + slot] != 0) << slot;
+        rk_write_symbol(writer, RK_SYMBOL_MASK, mask);
+    }
+    for (int i = 0; i < RK_FACES * RK_NODE_SLOTS; i++)
+        if (planes[i])
+            rk_write_symbol(writer, RK_SYMBOL_PLANE, planes[i]);
 }
 
 /* Fills the leaf's slots with their resolved values. */
@@ -148,22 +138,25 @@ static uint32_t difference_at(const encoder *e, uint32_t row, uint32_t slot)
 static uint32_t write_triangles(encoder *e, const rk_leaf_sketch *sketch)
 {
     uint32_t count = rk_sketch_count(sketch), vertex_count = 0, coded = (1u << count) - 1;
-    for (uint32_t i = 0; i < count; i += 2) {
-        uint32_t first = sketch->pairs[i / 2] & 0xFFF, second = sketch->pairs[i / 2] >> 16;
-        bool whole = i + 1 < count;
-        uint32_t shape = whole ? find_shape(first, &second) : 0;
-        uint32_t corner_count = !whole ? 3 : shape == RK_SHAPE_LOOSE ? 6 : 4;
-        uint32_t codes = encode_corners(first | second << 12, corner_count, &vertex_count);
-        rk_write_symbol(&e->writer, RK_SYMBOL_FIRST_CORNERS, codes & 0xFF);
-        rk_write_symbol(&e->writer, RK_SYMBOL_NEXT_CORNERS, codes >> 8 & 0xFF);
-        if (!whole)
+    uint32_t codes[RK_NODE_SLOTS], loose = 0, pairs = (count + 1) / 2;
+    for (uint32_t pair = 0; pair < pairs; pair++) {
+        uint32_t first = sketch->pairs[pair] & 0xFFF, second = sketch->pairs[pair] >> 16, i = 2 * pair + 1;
+        uint32_t shape = i < count ? find_shape(first, &second) : 0;
+        uint32_t corner_count = i == count ? 3 : shape == RK_SHAPE_LOOSE ? 6 : 4;
+        codes[pair] = encode_corners(first | second << 12, corner_count, &vertex_count);
+        if (i == count)
             break;
-        uint32_t follows = difference_at(e, RK_ROW_IDS, sketch->slot + i + 1) == 1;
-        coded ^= follows << (i + 1);
+        uint32_t follows = difference_at(e, RK_ROW_IDS, sketch->slot + i) == 1;
+        coded ^= follows << i;
+        loose |= (uint32_t)(shape == RK_SHAPE_LOOSE) << pair;
         rk_write_symbol(&e->writer, RK_SYMBOL_SHAPE, shape | follows * RK_SHAPE_ID_FOLLOWS);
-        if (shape == RK_SHAPE_LOOSE)
-            rk_write_symbol(&e->writer, RK_SYMBOL_LOOSE_CORNERS, codes >> 16);
     }
+    for (uint32_t pair = 0; pair < pairs; pair++)
+        rk_write_symbol(&e->writer, RK_SYMBOL_FIRST_CORNERS, codes[pair] & 0xFF);
+    for (uint32_t pair = 0; pair < pairs; pair++)
+        rk_write_symbol(&e->writer, RK_SYMBOL_NEXT_CORNERS, codes[pair] >> 8 & 0xFF);
+    for (; loose; loose &= loose - 1)
+        rk_write_symbol(&e->writer, RK_SYMBOL_LOOSE_CORNERS, codes[rk_lowest_bit(loose)] >> 16);
     return coded;
 }
 
@@ -198,38 +191,53 @@ static uint32_t write_references(encoder *e, const rk_leaf_sketch *sketch)
         shared |= (uint32_t)(found[i] != 0) << i;
     }
     rk_write_bits(&e->writer, shared, sketch->vertex_count);
-    for (uint32_t i = 0; i < sketch->vertex_count; i++) {
-        if (!found[i])
-            continue;
-        rk_write_symbol(&e->writer, RK_SYMBOL_REFERENCE, (sketch->slot - found[i] - 1) / RK_LEAF_SLOTS);
-        rk_write_bits(&e->writer, found[i] % RK_LEAF_SLOTS, 4);
-    }
+    for (uint32_t left = shared; left; left &= left - 1)
+        rk_write_symbol(&e->writer, RK_SYMBOL_REFERENCE,
+                        (sketch->slot - found[rk_lowest_bit(left)] - 1) / RK_LEAF_SLOTS);
+    for (uint32_t left = shared; left; left &= left - 1)
+        rk_write_bits(&e->writer, found[rk_lowest_bit(left)] % RK_LEAF_SLOTS, 4);
     return shared;
 }
 
-static void write_coordinates(encoder *e, const rk_leaf_sketch *sketch, uint32_t row, uint32_t coded)
+/* As a copy of slot `last` if that is possible and shorter. */
+static rk_coded code_coordinate(const encoder *e, uint32_t row, uint32_t slot, uint32_t last)
 {
     const rk_code *code = rk_coordinate_code();
-    for (uint32_t i = 0; i < sketch->vertex_count; i++) {
-        uint32_t slot = sketch->slot + i, value = rk_slot_value(e->rows, row, slot);
-        uint32_t last = swap_seen(e, row, value, slot);
-        if (!(coded >> i & 1))
-            continue;
-        uint32_t number = rk_zigzag(difference_at(e, row, slot)), symbol = rk_coordinate_symbol(number);
-        uint32_t copy = rk_copy_symbol(slot - last);
-        if (copy < RK_CODE_SYMBOLS && code->bits[copy] < code->bits[symbol] &&
-            rk_slot_value(e->rows, row, last) == value)
-            rk_write_number(&e->writer, RK_SYMBOL_ROW + row, code, copy, slot - last);
-        else
-            rk_write_number(&e->writer, RK_SYMBOL_ROW + row, code, symbol, number);
+    uint32_t number = rk_zigzag(difference_at(e, row, slot)), symbol = rk_coordinate_symbol(number);
+    uint32_t copy = rk_copy_symbol(slot - last);
+    if (copy < RK_CODE_SYMBOLS && code->bits[copy] < code->bits[symbol] &&
+        rk_slot_value(e->rows, row, last) == rk_slot_value(e->rows, row, slot))
+        return (rk_coded){copy, slot - last};
+    return (rk_coded){symbol, number};
+}
+
+static void write_coordinates(encoder *e, const rk_leaf_sketch *sketch, uint32_t coded)
+{
+    rk_coded runs[3][RK_LEAF_SLOTS];
+    uint32_t count = 0;
+    for (uint32_t a = 0; a < 3; a++) {
+        count = 0;
+        for (uint32_t i = 0, row = RK_ROW_X + a; i < sketch->vertex_count; i++) {
+            uint32_t slot = sketch->slot + i,
+                     last = swap_seen(e, row, rk_slot_value(e->rows, row, slot), slot);
+            if (coded >> i & 1)
+                runs[a][count++] = code_coordinate(e, row, slot, last);
+        }
+        rk_write_symbols(&e->writer, RK_SYMBOL_ROW + RK_ROW_X + a, runs[a], count);
     }
+    for (uint32_t i = 0; i < count; i++)
+        for (int a = 0; a < 3; a++)
+            rk_write_number_bits(&e->writer, rk_coordinate_code(), runs[a][i]);
 }
 
 static void write_integers(encoder *e, uint32_t row, uint32_t slot, uint32_t coded)
 {
+    rk_coded run[RK_LEAF_SLOTS];
+    uint32_t count = 0;
     for (; coded; coded &= coded - 1)
-        rk_write_integer(&e->writer, RK_SYMBOL_ROW + row,
-                         difference_at(e, row, slot + rk_lowest_bit(coded)) - (row == RK_ROW_IDS));
+        run[count++] =
+            rk_code_integer(difference_at(e, row, slot + rk_lowest_bit(coded)) - (row == RK_ROW_IDS));
+    rk_write_integers(&e->writer, RK_SYMBOL_ROW + row, run, count);
 }
 
 /* A record of the GPU form starts at a byte, whose offset is in a table. */
@@ -249,20 +257,24 @@ static bool write_leaf(encoder *e, const rk_leaf *leaf, uint32_t number)
     if (tree->leaves[number] == 0)
         return false;
     rk_planes planes;
-    grid_corrections corrections = {.any = false};
+    rk_corrections corrections = {{0}};
+    int32_t unwanted[RK_GRID_WORDS];
+    bool corrected = false;
     rk_find_pair_boxes(&sketch, e->rows, &planes);
-    tree->boxes[1 + number] = e->blas->features & RK_FEATURE_SUB_BOXES
-                                  ? find_corrections(rk_leaf_sub_boxes(leaf), &planes, &corrections)
-                                  : rk_bounds_of_planes(&planes);
+    if (e->blas->features & RK_FEATURE_SUB_BOXES)
+        corrected =
+            find_corrections(rk_leaf_sub_boxes(leaf), &planes, &corrections, &tree->boxes[1 + number]);
+    else
+        rk_make_grid(planes.at, false, corrections.words, unwanted, tree->boxes[1 + number].faces);
     start_record(e, number);
-    rk_write_symbol(&e->writer, RK_SYMBOL_HEAD, sketch.head | corrections.any * RK_HEAD_CORRECTED);
+    rk_write_symbol(&e->writer, RK_SYMBOL_HEAD, sketch.head | corrected * RK_HEAD_CORRECTED);
     write_integers(e, RK_ROW_IDS, sketch.slot, write_triangles(e, &sketch));
     uint32_t coded = write_references(e, &sketch) ^ ((1u << sketch.vertex_count) - 1);
-    for (uint32_t row = RK_ROW_X; row <= RK_ROW_Z; row++)
-        write_coordinates(e, &sketch, row, coded);
+    write_coordinates(e, &sketch, coded);
     if (e->row_count > RK_ROW_SOURCES)
         write_integers(e, RK_ROW_SOURCES, sketch.slot, coded);
-    write_corrections(&e->writer, &corrections);
+    if (corrected)
+        write_corrections(&e->writer, &corrections);
     return true;
 }
 
@@ -296,16 +308,18 @@ static bool write_node(encoder *e, const rk_node *node, uint32_t level)
             return false;
     rk_node_links links;
     rk_planes planes;
-    grid_corrections corrections;
+    rk_corrections corrections;
+    rk_estimate unwanted;
     rk_link_node(&tree->walk, sketch, tree->leaves, &links);
-    rk_find_child_boxes(&links, tree->boxes, &planes);
-    tree->boxes[rk_node_box_number(&tree->walk.header, number)] = rk_bounds_of_planes(&planes);
-    find_corrections(&node->boxes, &planes, &corrections);
+    tree->boxes[rk_node_box_number(&tree->walk.header, number)] =
+        rk_find_child_boxes(&links, tree->boxes, &planes);
+    bool corrected = find_corrections(&node->boxes, &planes, &corrections, &unwanted);
     start_record(e, tree->walk.header.leaf_count + number);
     if (!e->writer.symbols)
         write_node_sketch(e, sketch);
-    rk_write_bits(&e->writer, corrections.any, 1);
-    write_corrections(&e->writer, &corrections);
+    rk_write_bits(&e->writer, corrected, 1);
+    if (corrected)
+        write_corrections(&e->writer, &corrections);
     return true;
 }
 
@@ -344,7 +358,7 @@ static encoder start_encoder(rk_model *model, const rk_accel *blas, bool cpu_for
     encoder e = {.model = model,
                  .blas = blas,
                  .writer = {model->plain, cpu_form ? 0 : 16 * records, cpu_form ? model->symbol_ends : NULL},
-                 .rows = {model->tree.values, NULL, RK_RING_STRIDE},
+                 .rows = rk_ring_rows(&model->tree),
                  .row_count = rk_row_count(blas->features),
                  .seen_bits = RK_MIN(rk_bit_length(leaf_count) + 6, RK_MOST_SEEN_BITS)};
     model->plain[e.writer.bit / 8] = 0;

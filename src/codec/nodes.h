@@ -53,8 +53,7 @@ RK_SHARED rk_node_sketch rk_read_node(rk_reader *reader)
 
 RK_SHARED bool rk_node_fits_walk(const rk_tree_walk *walk, rk_node_sketch node)
 {
-    return node.level < walk->header.level_count && walk->orphan_count < RK_MOST_ORPHANS &&
-           walk->next_leaf + rk_bit_count(node.leaf_slots) <= walk->header.leaf_count;
+    return node.level < walk->header.level_count && walk->orphan_count < RK_MOST_ORPHANS;
 }
 
 /* Moves `level` past the node. Its entries of `leaves`, from number `leaf` on, are sizes in bytes, and become
@@ -99,10 +98,18 @@ RK_SHARED void rk_link_node(rk_tree_walk *walk, rk_node_sketch node, uint32_t *l
     walk->orphans[walk->orphan_count++] = (uint16_t)rk_node_box_number(&walk->header, walk->next_node++);
 }
 
-RK_SHARED void rk_find_child_boxes(const rk_node_links *links, const rk_box *boxes, rk_planes *planes)
+/* Returns their union. */
+RK_SHARED rk_estimate rk_find_child_boxes(const rk_node_links *links, const rk_estimate *boxes,
+                                          rk_planes *planes)
 {
-    RK_UNROLLED_FOR (int slot = 0; slot < RK_NODE_SLOTS; slot++)
-        rk_set_planes(planes, slot, boxes[links->box[slot]]);
+    rk_estimate all = rk_empty_estimate();
+    RK_UNROLLED_FOR (int slot = 0; slot < RK_NODE_SLOTS; slot++) {
+        rk_estimate box = boxes[links->box[slot]];
+        rk_set_planes(planes, slot, &box);
+        RK_FOR_FACES (a, side)
+            all.faces[a][side] = RK_LESSER(all.faces[a][side], box.faces[a][side]);
+    }
+    return all;
 }
 
 /* Where `size` bytes at `at` in a BLAS go, or NULL if they are not all inside the serialized data. */

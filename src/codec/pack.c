@@ -19,6 +19,7 @@ typedef struct {
     rk_visit *visits;
     rk_stretch *stretches;
     uint32_t visit_count, stretch_count;
+    uint32_t leaf_limit; /* of a stretch */
 
     uint32_t threads, wave_size, wave_start;
     rk_chunk_maker **makers;
@@ -67,13 +68,25 @@ static void visit_subtree(packer *p, uint32_t ref, uint32_t depth)
     }
     rk_stretch *last = p->stretch_count ? &p->stretches[p->stretch_count - 1] : NULL;
     if (!last || last->node_count == rk_chunk_node_limit(form) ||
-        last->leaf_count + leaf_count > rk_chunk_leaf_limit(form, p->accel->features)) {
+        last->leaf_count + leaf_count > p->leaf_limit) {
         last = &p->stretches[p->stretch_count++];
         *last = (rk_stretch){p->visits + p->visit_count, 0, 0};
     }
     p->visits[p->visit_count++] = (rk_visit){ref, depth};
     last->node_count++;
     last->leaf_count += leaf_count;
+}
+
+/* In the CPU form, a structure that is worth sharing among threads gets an even number of equal chunks. */
+static uint32_t find_leaf_limit(const rk_accel *blas, uint32_t form)
+{
+    enum { LEAST_LEAVES = 512, ENOUGH_CHUNKS = 8 }; /* each chunk has its own tables for zstd */
+    uint32_t limit = rk_chunk_leaf_limit(form, blas->features), leaves = blas->leaf_count;
+    if (form == RK_FORM_GPU_COMPRESSED || leaves < 2 * LEAST_LEAVES)
+        return limit;
+    uint64_t chunks = RK_MAX(rk_divide_up(leaves, limit - RK_NODE_SLOTS),
+                             RK_MIN(leaves / (2 * LEAST_LEAVES), ENOUGH_CHUNKS));
+    return (uint32_t)rk_divide_up(leaves, rk_align_up(chunks, 2)) + RK_NODE_SLOTS;
 }
 
 static rk_status find_stretches(packer *p)
@@ -86,6 +99,7 @@ static rk_status find_stretches(packer *p)
     p->stretches = rk_allocate(p->ctx, most * sizeof *p->stretches);
     if (!p->visits || !p->stretches)
         return RK_OUT_OF_MEMORY;
+    p->leaf_limit = find_leaf_limit(p->accel, p->options.form);
     visit_subtree(p, RK_ROOT_REF, 0);
     return RK_OK;
 }

@@ -152,6 +152,19 @@ RK_SHARED bool rk_chunk_is_valid(rk_chunk chunk, uint32_t form)
            h.node_count <= rk_chunk_node_limit(form) && least_output <= RK_MAX_EXPANSION * chunk.size;
 }
 
+/* In the GPU form, a tree chunk's plain part starts with them, and ends with a spare word. */
+RK_SHARED bool rk_has_record_offsets(const rk_chunk_header *header)
+{
+    return header->plain_size >= 2 * ((uint32_t)header->leaf_count + header->node_count) + 8;
+}
+
+/* For a chunk that has them. `plain` is its plain part, or a copy. */
+RK_SHARED rk_reader rk_record_reader(const rk_chunk_header *header, const void *plain)
+{
+    rk_reader reader = {(const uint32_t *)plain, header->plain_size / 4 - 2, 0, NULL};
+    return reader;
+}
+
 /* The header is NULL unless the chunk lies inside the stream and its parts inside it. */
 RK_SHARED rk_chunk rk_find_chunk(const rk_stream_header *stream, uint32_t index)
 {

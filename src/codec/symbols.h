@@ -1,6 +1,6 @@
 /* The model turns a tree into symbols, which are skewed, and plain bits, which are not. The CPU form sorts
  * the symbols by kind and gives each kind to zstd. The GPU form leaves them among the bits, at fixed widths.
- */
+ * There they come in runs of one kind, ahead of the bits that they count, so that all can be read at once. */
 #ifndef RK_CODEC_SYMBOLS_H
 #define RK_CODEC_SYMBOLS_H
 
@@ -9,8 +9,10 @@
 /* A GPU's blocks are at different places in the unpacking kernel, so it must fit their instruction cache. */
 #ifdef __CUDACC__
 #define RK_COMPACT_FOR _Pragma("unroll 1") for
+#define RK_AXIS_FOR RK_UNROLLED_FOR /* it cannot index its registers */
 #else
 #define RK_COMPACT_FOR for
+#define RK_AXIS_FOR RK_ROLLED_FOR
 #endif
 
 /* What a leaf has up to 16 of. Only an updatable BLAS has the last. */
@@ -71,16 +73,6 @@ RK_SHARED const rk_code *rk_coordinate_code(void)
     return &code;
 }
 
-RK_SHARED bool rk_row_has_coordinates(uint32_t row)
-{
-    return row >= RK_ROW_X && row <= RK_ROW_Z;
-}
-
-RK_SHARED const rk_code *rk_row_code(uint32_t row)
-{
-    return rk_row_has_coordinates(row) ? rk_coordinate_code() : rk_integer_code();
-}
-
 /* Differences are numbered 0, -1, 1, -2, 2 and so on. */
 RK_SHARED uint32_t rk_unzigzag(uint32_t number)
 {
@@ -113,11 +105,9 @@ typedef struct rk_reader {
 } rk_reader;
 
 /* Up to 32. */
-RK_SHARED uint32_t rk_read_bits(rk_reader *reader, uint32_t count)
+RK_SHARED uint32_t rk_bits_at(const rk_reader *reader, uint32_t bit, uint32_t count)
 {
-    uint32_t bit = reader->bit;
     const uint32_t *words = reader->words + RK_MIN(bit / 32, reader->last_word);
-    reader->bit = bit + count;
 #ifdef __CUDA_ARCH__
     return __funnelshift_r(words[0], words[1], bit) & __funnelshift_lc(~0u, 0, count);
 #else
@@ -127,14 +117,63 @@ RK_SHARED uint32_t rk_read_bits(rk_reader *reader, uint32_t count)
 #endif
 }
 
+RK_SHARED uint32_t rk_read_bits(rk_reader *reader, uint32_t count)
+{
+    reader->bit += count;
+    return rk_bits_at(reader, reader->bit - count, count);
+}
+
+/* In the GPU form, the plain part starts with the offset of each record in it, the leaves' first. */
+RK_SHARED uint32_t rk_record_bit(const rk_reader *reader, uint32_t record)
+{
+    return 8u * ((const uint16_t *)reader->words)[record];
+}
+
+/* In the GPU form, where the last word is the one before the spare. */
+RK_SHARED bool rk_record_is_inside(const rk_reader *reader)
+{
+    return reader->bit <= 32 * (uint64_t)reader->last_word + 32;
+}
+
+/* Symbols of one kind that the reader has passed over. */
+typedef struct rk_run {
+    const uint8_t *next; /* in the CPU form */
+    uint32_t bit, width; /* in the GPU form */
+} rk_run;
+
+RK_SHARED rk_run rk_take_run(rk_reader *reader, uint32_t kind, uint32_t count)
+{
+    rk_run run = {reader->symbols ? reader->symbols[kind] : NULL, reader->bit, rk_symbol_width(kind)};
+    if (reader->symbols)
+        reader->symbols[kind] += count;
+    else
+        reader->bit += count * run.width;
+    return run;
+}
+
+RK_SHARED uint32_t rk_next_symbol(const rk_reader *reader, rk_run *run)
+{
+    if (reader->symbols)
+        return *run->next++;
+    run->bit += run->width;
+    return rk_bits_at(reader, run->bit - run->width, run->width);
+}
+
 RK_SHARED uint32_t rk_read_symbol(rk_reader *reader, uint32_t kind)
 {
-    return reader->symbols ? *reader->symbols[kind]++ : rk_read_bits(reader, rk_symbol_width(kind));
+    rk_run run = rk_take_run(reader, kind, 1);
+    return rk_next_symbol(reader, &run);
 }
 
 RK_SHARED uint32_t rk_read_number(rk_reader *reader, const rk_code *code, uint32_t symbol)
 {
     return code->base[symbol] + rk_read_bits(reader, code->bits[symbol]);
+}
+
+RK_SHARED uint32_t rk_read_integer(rk_reader *reader, rk_run *run)
+{
+    return rk_unzigzag(
+        rk_read_number(reader, rk_integer_code(), rk_next_symbol(reader, run) % RK_CODE_SYMBOLS));
 }
 
 #endif

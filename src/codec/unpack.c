@@ -2,7 +2,6 @@
 #include "codec/codec.h"
 #include "codec/kernels.h"
 #include "codec/zstd_memory.h"
-#include "lifecycle/blocks.h"
 
 #include <inttypes.h>
 
@@ -11,10 +10,8 @@ enum { ROOM_PER_BYTE = 8 };
 
 typedef struct {
     ZSTD_DCtx *zstd;
-    union {
-        rk_lane_memory lanes;
-        rk_tree_memory tree;
-    };
+    rk_tree_batch batch;
+    rk_tree_memory tree;
     _Alignas(8) uint8_t inflated[];
 } workspace;
 
@@ -56,6 +53,12 @@ static rk_buffer frames_of(rk_chunk chunk)
                        chunk.header->zstd_size};
 }
 
+static bool unpack_tree(const unpacker *u, workspace *w, rk_chunk chunk, rk_reader *reader)
+{
+    rk_start_tree_memory(&w->tree, chunk.header, rk_chunk_levels(chunk));
+    return rk_codec_kernels_of(u->ctx)->unpack_tree(reader, &w->tree, &w->batch, u->out);
+}
+
 static bool unpack_cpu_tree(const unpacker *u, workspace *w, rk_chunk chunk)
 {
     const uint8_t *symbols[RK_SYMBOL_KINDS], *ends[RK_SYMBOL_KINDS];
@@ -63,7 +66,7 @@ static bool unpack_cpu_tree(const unpacker *u, workspace *w, rk_chunk chunk)
     /* A damaged chunk may make the reader take this many symbols of one kind, however few there are. */
     uint64_t overrun =
         RK_MOST_SYMBOLS * (uint64_t)(chunk.header->leaf_count + chunk.header->node_count) + RK_READER_SLACK;
-    if (frames.size < RK_READER_SLACK || overrun > u->room)
+    if (overrun > u->room)
         return false;
     size_t used = 0;
     for (int kind = 0; kind < RK_SYMBOL_KINDS; kind++) {
@@ -76,18 +79,18 @@ static bool unpack_cpu_tree(const unpacker *u, workspace *w, rk_chunk chunk)
     }
     rk_reader reader = {(const uint32_t *)rk_chunk_plain_part(chunk), chunk.header->plain_size / 4, 0,
                         symbols};
-    return frames.size == 0 &&
-           rk_codec_kernels_of(u->ctx)->unpack_cpu_tree(chunk, &reader, &w->tree, u->out) &&
-           memcmp(symbols, ends, sizeof ends) == 0 && rk_divide_up(reader.bit, 8) == chunk.header->plain_size;
+    return frames.size == 0 && unpack_tree(u, w, chunk, &reader) && memcmp(symbols, ends, sizeof ends) == 0 &&
+           rk_divide_up(reader.bit, 8) == chunk.header->plain_size;
 }
 
 static bool unpack_valid_chunk(const unpacker *u, workspace *w, rk_chunk chunk)
 {
     if (chunk.header->kind == RK_CHUNK_TREE && u->cpu_form)
         return unpack_cpu_tree(u, w, chunk);
-    if (chunk.header->kind == RK_CHUNK_TREE)
-        return rk_has_record_offsets(chunk.header) &&
-               rk_codec_kernels_of(u->ctx)->unpack_gpu_tree(chunk, &w->lanes, u->out);
+    if (chunk.header->kind == RK_CHUNK_TREE) {
+        rk_reader reader = rk_record_reader(chunk.header, rk_chunk_plain_part(chunk));
+        return rk_has_record_offsets(chunk.header) && unpack_tree(u, w, chunk, &reader);
+    }
     uint64_t budget = RK_MAX_EXPANSION * chunk.size;
     if (!u->cpu_form)
         return rk_unpack_pieces(rk_chunk_plain_part(chunk), chunk.header->plain_size, budget, u->out, 0, 1);
@@ -103,6 +106,13 @@ static rk_status report_chunk(const unpacker *u, size_t index, const void *place
     return RK_FAIL(RK_CORRUPT, "at byte %" PRIu64 ": compressed chunk %zu %s", at, index, fault);
 }
 
+/* Whether a reader could load from past the stream's end. */
+static bool lacks_slack(const unpacker *u, rk_chunk chunk)
+{
+    const char *end = rk_bytes_at(u->stream.header, u->stream.header->size);
+    return chunk.header->kind == RK_CHUNK_TREE && end - (const char *)frames_of(chunk).data < RK_READER_SLACK;
+}
+
 static rk_status unpack_chunk(void *argument, size_t index, uint32_t worker)
 {
     const unpacker *u = argument;
@@ -116,15 +126,26 @@ static rk_status unpack_chunk(void *argument, size_t index, uint32_t worker)
         u->workspaces[worker] = new_workspace(u);
     if (!u->workspaces[worker])
         return RK_OUT_OF_MEMORY;
-    if (!unpack_valid_chunk(u, u->workspaces[worker], chunk))
-        return report_chunk(u, index, chunk.header, "is not valid");
-    return RK_OK;
+    void *copy = NULL;
+    if (lacks_slack(u, chunk)) {
+        copy = rk_allocate(u->ctx, chunk.size + RK_READER_SLACK);
+        if (!copy)
+            return RK_OUT_OF_MEMORY;
+        memset((char *)memcpy(copy, chunk.header, chunk.size) + chunk.size, 0, RK_READER_SLACK);
+    }
+    bool valid =
+        unpack_valid_chunk(u, u->workspaces[worker], (rk_chunk){copy ? copy : chunk.header, chunk.size});
+    rk_release(u->ctx, copy);
+    return valid ? RK_OK : report_chunk(u, index, chunk.header, "is not valid");
 }
 
 rk_status rk_unpack_stream(rk_context *ctx, rk_loop allowed, void *destination, rk_stream stream)
 {
     const rk_stream_header *header = stream.header;
-    rk_loop loop = rk_loop_over_bytes(ctx, allowed, header->chunk_count, header->serialized_size);
+    uint64_t useful = RK_MAX(header->size / RK_PACKED_BYTES_PER_THREAD, 1);
+    rk_loop loop = {header->chunk_count,
+                    (uint32_t)RK_MIN(allowed.threads ? allowed.threads : ctx->threads, useful),
+                    allowed.stage};
     unpacker u = {.ctx = ctx,
                   .stream = stream,
                   .out = {destination, header->serialized_size},

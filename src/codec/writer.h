@@ -27,11 +27,20 @@ RK_INLINE void rk_write_symbol(rk_writer *writer, uint32_t kind, uint32_t symbol
         rk_write_bits(writer, symbol, rk_symbol_width(kind));
 }
 
-RK_INLINE void rk_write_number(rk_writer *writer, uint32_t kind, const rk_code *code, uint32_t symbol,
-                               uint32_t number)
+/* A number, before its symbol and its bits go their ways. */
+typedef struct rk_coded {
+    uint32_t symbol, number;
+} rk_coded;
+
+RK_INLINE void rk_write_symbols(rk_writer *writer, uint32_t kind, const rk_coded *run, uint32_t count)
 {
-    rk_write_symbol(writer, kind, symbol);
-    rk_write_bits(writer, number - code->base[symbol], code->bits[symbol]);
+    for (uint32_t i = 0; i < count; i++)
+        rk_write_symbol(writer, kind, run[i].symbol);
+}
+
+RK_INLINE void rk_write_number_bits(rk_writer *writer, const rk_code *code, rk_coded coded)
+{
+    rk_write_bits(writer, coded.number - code->base[coded.symbol], code->bits[coded.symbol]);
 }
 
 RK_INLINE uint32_t rk_zigzag(uint32_t difference)
@@ -60,10 +69,17 @@ RK_INLINE uint32_t rk_copy_symbol(uint32_t distance)
     return symbol;
 }
 
-RK_INLINE void rk_write_integer(rk_writer *writer, uint32_t kind, uint32_t difference)
+RK_INLINE rk_coded rk_code_integer(uint32_t difference)
 {
     uint32_t number = rk_zigzag(difference);
-    rk_write_number(writer, kind, rk_integer_code(), rk_integer_symbol(number), number);
+    return (rk_coded){rk_integer_symbol(number), number};
+}
+
+RK_INLINE void rk_write_integers(rk_writer *writer, uint32_t kind, const rk_coded *run, uint32_t count)
+{
+    rk_write_symbols(writer, kind, run, count);
+    for (uint32_t i = 0; i < count; i++)
+        rk_write_number_bits(writer, rk_integer_code(), run[i]);
 }
 
 #endif

@@ -84,32 +84,47 @@ RK_SHARED float rk_cell_size(uint32_t cells, int axis)
 
 /* What it takes to put boxes on one axis of a grid. */
 typedef struct rk_grid_axis {
-    float origin, per_cell, margin; /* the margin is in cells */
+    float origin, per_cell, pad; /* the pad is in cells */
     uint32_t cell_bits;
 } rk_grid_axis;
 
+#define RK_CELL_MARGIN (1 / 62.0f) /* 1/64, and four times what the rounding below can lose */
+
+/* The gap below the lowest box holds the pad and that margin. The cell leaves as much above the highest. */
+#define RK_GAP_PER_WIDTH 0x3p-15f
+#define RK_GAP_PER_PAD (1 + 0x1p-12f)
+#define RK_CELL_SHARE ((1 + 0x1p-8f + 0x1p-12f) * 0x1p-8f)
+#define RK_REACH_SHARE (1 / 127.5f) /* keeps the origin under 2^24 units */
+
+enum { RK_EXPONENT_FIELD = 0x7F800000, RK_RECIPROCAL_FIELD = 0x7F000000, RK_UNIT_PLACES = 16 << 23 };
+
+/* Any frame that keeps the padding is right. This one is nearly always the one that compressed streams
+ * predict (codec/grids.h), so they need not store it. It is fitted in whole units, of a power of two near
+ * 2^-16 of the extent. */
 RK_SHARED rk_grid_axis rk_fit_grid_axis(float low, float high, float pad)
 {
+    float reach = RK_MAX(-low, high) * RK_REACH_SHARE, size = RK_MAX(RK_MAX(high - low, reach), 4 * pad);
+    uint32_t unit_bits = (rk_float_bits(size) & RK_EXPONENT_FIELD) - RK_UNIT_PLACES;
+    float unit = rk_bits_float(unit_bits), per_unit = rk_bits_float(RK_RECIPROCAL_FIELD - unit_bits);
+    float first = floorf(low * per_unit), width = ceilf(high * per_unit) - first, pad_units = pad * per_unit;
+    float gap = floorf(width * RK_GAP_PER_WIDTH + (pad_units * RK_GAP_PER_PAD + 1));
     rk_grid_axis axis;
-    float gap = pad + (high - low + 2 * pad) * 0x1p-13f;
-    axis.origin = low - gap;
-    if (low - axis.origin < gap)
-        axis.origin = rk_float_below(axis.origin);
-    axis.cell_bits = (rk_float_bits((high - axis.origin + pad) * (1 / 254.9f)) + 0x1FFFFF) >> 21;
+    axis.origin = (first - gap) * unit;
+    axis.cell_bits = (rk_float_bits((width + pad_units + gap) * (unit * RK_CELL_SHARE)) >> 21) + 1;
     axis.per_cell = 1 / rk_bits_float(axis.cell_bits << 21);
-    axis.margin = pad * axis.per_cell + 1 / 60.0f;
+    axis.pad = pad * axis.per_cell;
     return axis;
 }
 
 /* Both round outwards by truncating a positive number. */
 RK_SHARED int32_t rk_low_plane(const rk_grid_axis *axis, float low)
 {
-    return (int32_t)((low - axis->origin) * axis->per_cell - axis->margin);
+    return 255 - (int32_t)((axis->origin - low) * axis->per_cell + (axis->pad + (RK_CELL_MARGIN + 256)));
 }
 
 RK_SHARED int32_t rk_high_plane(const rk_grid_axis *axis, float high)
 {
-    return (int32_t)((high - axis->origin) * axis->per_cell + axis->margin) + 1;
+    return (int32_t)((high - axis->origin) * axis->per_cell + (axis->pad + (RK_CELL_MARGIN + 1)));
 }
 
 /* `all` holds every box; empty boxes leave their slots unused. The box of a piece of a split triangle must

@@ -59,8 +59,10 @@ TEST(copy13_changes_behind_good_checksums_are_refused_or_do_no_harm)
 {
     static const uint32_t build_flags[] = {0, RK_BUILD_ALLOW_UPDATE, RK_BUILD_MINIMIZE_MEMORY};
     random_source random = {11};
-    rk_context *portable;
-    CHECK_OK(rk_context_create(&(rk_context_desc){.threads = 1, .isa = RK_ISA_PORTABLE}, &portable));
+    rk_context *contexts[RK_ISA_NEON];
+    uint32_t context_count = 0;
+    FOR_EACH_ISA (isa)
+        CHECK_OK(rk_context_create(&(rk_context_desc){.threads = 1, .isa = isa}, &contexts[context_count++]));
     for (uint32_t round = 0; round < 6; round++) {
         sample s = make_sample(CONTEXT, RK_COMPRESS_FOR_CPU + round % 2, 3 + round, build_flags[round / 2]);
         rk_buffer right = copy_in_mode(CONTEXT, s.world.meshes[0].blas, RK_COPY_SERIALIZE);
@@ -68,18 +70,22 @@ TEST(copy13_changes_behind_good_checksums_are_refused_or_do_no_harm)
         for (int trial = 0; trial < 600; trial++) {
             rk_buffer changed = exact_copy(s.packed.data, s.packed.size);
             mutate_stream(&random, changed);
-            memset(s.out.data, 0xA5, s.out.size);
-            rk_status status =
-                rk_decompress(trial % 2 ? CONTEXT : portable, s.out, changed.data, changed.size);
-            CHECK(status != RK_OK || memcmp(s.out.data, right.data, right.size) == 0);
-            refused += status == RK_CORRUPT;
+            rk_status statuses[RK_COUNT_OF(contexts)] = {0};
+            for (uint32_t i = 0; i < context_count; i++) {
+                memset(s.out.data, 0xA5, s.out.size);
+                statuses[i] = rk_decompress(contexts[i], s.out, changed.data, changed.size);
+                CHECK(statuses[i] == statuses[0]);
+                CHECK(statuses[i] != RK_OK || memcmp(s.out.data, right.data, right.size) == 0);
+            }
+            refused += statuses[0] == RK_CORRUPT;
             free(changed.data);
         }
         CHECK(refused > 500);
         free(right.data);
         free_sample(&s);
     }
-    rk_context_destroy(portable);
+    while (context_count)
+        rk_context_destroy(contexts[--context_count]);
 }
 
 TEST(a_small_stream_that_declares_a_huge_size_is_refused_from_its_header)

@@ -2,7 +2,6 @@
 
 #include "reader_codes.h"
 
-#include <math.h>
 #include <string.h>
 #include <zstd.h>
 
@@ -17,7 +16,7 @@ typedef struct {
     uint32_t features, leaf_count, next_leaf, orphan_count;
     uint32_t levels[20][3];
     uint32_t rows[5][16 * (MOST_LEAVES + 1)];
-    rk_box orphans[MOST_NODES];
+    box orphans[MOST_NODES];
     uint8_t inflated[INFLATED_SIZE];
 } decoder;
 
@@ -49,15 +48,15 @@ static uint32_t corner(leaf *l, uint32_t code)
     return (l->vertex_count - code) % 16;
 }
 
-static void read_pair(input *in, leaf *l, uint32_t i)
+static void read_pair(input *in, leaf *l, uint32_t i, uint32_t shape, uint32_t first, uint32_t next)
 {
-    uint32_t first = symbol(in, FIRST), next = symbol(in, NEXT), *a = l->corners[i], *b = l->corners[i + 1];
+    uint32_t *a = l->corners[i], *b = l->corners[i + 1];
     a[0] = corner(l, first % 16);
     a[1] = corner(l, first / 16);
     a[2] = corner(l, next % 16);
     if (i + 1 == l->count)
         return;
-    uint32_t shape = symbol(in, SHAPE), tip = corner(l, next / 16), s = shape % 16;
+    uint32_t tip = corner(l, next / 16), s = shape % 16;
     l->id_follows[i + 1] = shape & 16;
     if (s >= 9) {
         uint32_t loose = symbol(in, LOOSE);
@@ -71,30 +70,60 @@ static void read_pair(input *in, leaf *l, uint32_t i)
         b[k] = cycle[(k + s) % 3];
 }
 
-static void read_rows(decoder *d, const leaf *l)
+static void read_triangles(input *in, leaf *l)
 {
-    uint32_t *ids = d->rows[0] + l->first_slot, sources[16];
+    uint32_t shapes[8] = {0}, firsts[8], nexts[8];
+    run(in, SHAPE, l->count / 2, shapes);
+    run(in, FIRST, (l->count + 1) / 2, firsts);
+    run(in, NEXT, (l->count + 1) / 2, nexts);
+    for (uint32_t i = 0; i < l->count; i += 2)
+        read_pair(in, l, i, shapes[i / 2], firsts[i / 2], nexts[i / 2]);
+}
+
+/* A symbol for each slot that has a bit in `slots`. */
+static void run_for(input *in, int kind, uint32_t slots, uint32_t symbols[16])
+{
     for (int i = 0; i < 16; i++)
-        ids[i] = ids[i - 1] + ((uint32_t)i >= l->count ? 0
-                               : l->id_follows[i]      ? 1
-                                                       : 1 + integer(&d->in, ROW_0));
-    uint32_t shared = bits(&d->in, l->vertex_count);
+        symbols[i] = slots >> i & 1 ? symbol(in, kind) : 0;
+}
+
+static void read_ids(decoder *d, const leaf *l)
+{
+    uint32_t *ids = d->rows[0] + l->first_slot, coded = 0, symbols[16];
+    for (uint32_t i = 0; i < l->count; i++)
+        coded |= (uint32_t)!l->id_follows[i] << i;
+    run_for(&d->in, ROW_0, coded, symbols);
+    for (int i = 0; i < 16; i++)
+        ids[i] = ids[i - 1] + ((uint32_t)i < l->count) + (coded >> i & 1 ? integer(&d->in, symbols[i]) : 0);
+}
+
+/* Rows `first` to `last`, which are read together. */
+static void read_rows(decoder *d, const leaf *l, int first, int last, uint32_t fresh,
+                      const uint32_t distances[16])
+{
+    uint32_t symbols[5][16];
+    for (int row = first; row <= last; row++)
+        run_for(&d->in, ROW_0 + row, fresh, symbols[row]);
     for (uint32_t i = 0; i < 16; i++)
-        if (shared >> i & 1) {
-            sources[i] = l->first_slot - 16 * (symbol(&d->in, REFERENCE) + 1);
-            sources[i] += bits(&d->in, 4);
-        }
-    for (int row = 1; row < (d->features & 2 ? 5 : 4); row++)
-        for (uint32_t i = 0; i < 16; i++) {
-            uint32_t slot = l->first_slot + i, distance = 1, difference = 0;
-            if (shared >> i & 1)
-                distance = slot - sources[i];
-            else if (i < l->vertex_count)
-                difference =
-                    row == 4 ? integer(&d->in, ROW_0 + row) : coordinate(&d->in, ROW_0 + row, &distance);
+        for (int row = first; row <= last; row++) {
+            uint32_t slot = l->first_slot + i, distance = distances[i], difference = 0, s = symbols[row][i];
+            if (fresh >> i & 1)
+                difference = row == 4 ? integer(&d->in, s) : coordinate(&d->in, s, &distance);
             CHECK(distance <= slot);
             d->rows[row][slot] = d->rows[row][slot - distance] + difference;
         }
+}
+
+static void read_vertices(decoder *d, const leaf *l)
+{
+    uint32_t shared = bits(&d->in, l->vertex_count), fresh = ~shared & ((1u << l->vertex_count) - 1);
+    uint32_t references[16], distances[16];
+    run_for(&d->in, REFERENCE, shared, references);
+    for (uint32_t i = 0; i < 16; i++)
+        distances[i] = shared >> i & 1 ? i + 16 * (references[i] + 1) - bits(&d->in, 4) : 1;
+    read_rows(d, l, 1, 3, fresh, distances);
+    if (d->features & 2)
+        read_rows(d, l, 4, 4, fresh, distances);
 }
 
 static void put_field(uint8_t *bytes, uint32_t *bit, uint32_t value, uint32_t width)
@@ -150,15 +179,16 @@ static uint32_t write_leaf(const decoder *d, const leaf *l, bool has_splits, uin
     return (bit + 127) / 128 * 16;
 }
 
-static void find_sub_boxes(const decoder *d, const leaf *l, rk_box slots[8])
+static void find_sub_boxes(const decoder *d, const leaf *l, box slots[8])
 {
-    rk_box points[16];
+    box points[16];
     bool in_range = true;
     for (int i = 0; i < 16; i++)
         for (int a = 0; a < 3; a++) {
-            memcpy(&points[i].min[a], &d->rows[1 + a][l->first_slot + i], 4);
-            points[i].max[a] = points[i].min[a];
-            in_range &= fabsf(points[i].min[a]) <= 0x1p60f;
+            int64_t number = number_of(d->rows[1 + a][l->first_slot + i]);
+            points[i].face[a][0] = number;
+            points[i].face[a][1] = -number;
+            in_range &= llabs(number) <= (60 + 127) << 23;
         }
     for (int slot = 0; slot < 8; slot++)
         slots[slot] = no_box();
@@ -173,16 +203,16 @@ static void seek_record(decoder *d, uint32_t record)
 }
 
 /* Returns its reference. */
-static uint32_t read_leaf(decoder *d, uint32_t *leaves_at, rk_box *estimate)
+static uint32_t read_leaf(decoder *d, uint32_t *leaves_at, box *estimate)
 {
     seek_record(d, d->next_leaf++);
     uint32_t head = symbol(&d->in, HEAD), grid_size = d->features & 1 ? 64 : 0;
     leaf l = {.count = head % 16 + 1, .first_slot = 16 * d->next_leaf};
-    for (uint32_t i = 0; i < l.count; i += 2)
-        read_pair(&d->in, &l, i);
-    read_rows(d, &l);
+    read_triangles(&d->in, &l);
+    read_ids(d, &l);
+    read_vertices(d, &l);
     uint8_t bytes[512] = {0};
-    rk_box slots[8];
+    box slots[8];
     find_sub_boxes(d, &l, slots);
     *estimate = read_grid(&d->in, grid_size && head & 32, slots, bytes);
     uint32_t size = grid_size + write_leaf(d, &l, head & 16, bytes + 64), at = *leaves_at;
@@ -198,7 +228,7 @@ static void read_node(decoder *d, uint32_t number)
              inner = symbol(&d->in, MASK);
     uint64_t bit = d->in.bit;
     uint32_t node[24], *children = node + 16;
-    rk_box slots[8];
+    box slots[8];
     for (int slot = 0; slot < 8; slot++) {
         slots[slot] = no_box();
         children[slot] = leaves >> slot & 1  ? read_leaf(d, &level[2], &slots[slot])

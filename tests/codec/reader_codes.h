@@ -15,15 +15,21 @@ typedef struct {
 uint32_t bits(input *in, uint32_t count);
 uint32_t symbol(input *in, int kind);
 uint32_t signed_of(uint32_t number);
-uint32_t integer(input *in, int kind);
+void run(input *in, int kind, uint32_t count, uint32_t *symbols);
+uint32_t integer(input *in, uint32_t s);
 
 /* Returns the difference, and sets *distance. */
-uint32_t coordinate(input *in, int kind, uint32_t *distance);
+uint32_t coordinate(input *in, uint32_t s, uint32_t *distance);
 
-rk_box no_box(void);
-void grow_box(rk_box *box, const rk_box *other);
+typedef struct {
+    int64_t face[3][2];
+} box;
+
+int64_t number_of(uint32_t pattern);
+box no_box(void);
+void grow_box(box *all, const box *other);
 
 /* Writes 64 bytes, and returns the estimate. */
-rk_box read_grid(input *in, bool corrected, const rk_box slots[8], uint8_t *out);
+box read_grid(input *in, bool corrected, const box slots[8], uint8_t *out);
 
 #endif
