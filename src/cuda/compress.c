@@ -42,6 +42,7 @@ static rk_status prepare_launch(rk_cuda *cuda, uint32_t count, bool with_headers
     RK_TRY(rk_cuda_scratch(cuda, headers_size + sizeof *launch->counters + count * per_item, &scratch));
     *launch = (rk_unpack_launch){.headers = with_headers ? (rk_accel *)scratch : NULL,
                                  .count = count,
+                                 .end_chunk = UINT32_MAX,
                                  .counters = (rk_unpack_counters *)(scratch + headers_size),
                                  .fault = cuda->call_fault};
     launch->items = (const rk_decompress_item *)(launch->counters + 1);
@@ -124,34 +125,87 @@ rk_status rk_cuda_decompress(rk_cuda *cuda, const rk_decompress_item *items, uin
     return RK_IN_CUDA(cuda, decompress(cuda, items, count, statuses));
 }
 
-static rk_status queue_unsent(rk_cuda *cuda, const rk_unsent_batch *batch)
-{
-    enum { LEAST_GROUP_SIZE = 8 << 20 };
-    const rk_decompress_item *items = batch->items;
+/* A batch on its way. This thread reads it, a side stream sends it, and the context's stream unpacks it. */
+typedef struct {
+    rk_cuda *cuda;
+    const rk_unsent_batch *batch;
     rk_unpack_launch launch;
-    RK_TRY(prepare_launch(cuda, batch->count, true, &launch));
-    RK_TRY(rk_cuda_queue_transfer(cuda, (void *)launch.items, items, batch->count * sizeof *items,
-                                  cuda->stream));
-    for (uint32_t first = 0, last = 0; last < batch->count; last++) {
-        const char *start = items[first].source;
-        uint64_t size = (uint64_t)((const char *)items[last].source - start) + items[last].source_size;
-        if (size < LEAST_GROUP_SIZE && last + 1 < batch->count)
-            continue;
-        RK_TRY(rk_cuda_queue_transfer(cuda, (void *)start, batch->bytes + (start - batch->device_bytes), size,
-                                      cuda->stream));
-        RK_TRY(queue_unpacking(cuda, launch, first, last + 1));
-        first = last + 1;
+    void *arrival; /* an event */
+    uint64_t sent; /* bytes */
+} sender;
+
+enum { PART_SIZE = 4 << 20 }; /* about enough chunks to fill a large GPU once */
+
+static uint64_t start_of(const rk_unsent_batch *batch, uint32_t item)
+{
+    return (uint64_t)((const char *)batch->items[item].source - batch->device_bytes);
+}
+
+static uint64_t end_of(const rk_unsent_batch *batch, uint32_t item)
+{
+    return start_of(batch, item) + batch->items[item].source_size;
+}
+
+/* What is queued on the context's stream after this waits for the bytes up to `end`. */
+static rk_status send_part(sender *s, uint64_t end)
+{
+    rk_cuda *cuda = s->cuda;
+    RK_TRY(rk_cuda_queue_transfer(cuda, (char *)s->batch->device_bytes + s->sent, s->batch->bytes + s->sent,
+                                  end - s->sent, cuda->side_streams[0]));
+    s->sent = end;
+    RK_TRY(RK_CU(cuda, cuEventRecord, s->arrival, cuda->side_streams[0]));
+    return RK_CU(cuda, cuStreamWaitEvent, cuda->stream, s->arrival, 0);
+}
+
+/* Unpacks an item's chunks as they arrive, until one part of it is left. The kernels find any damage. */
+static rk_status queue_early_chunks(sender *s, uint32_t item, uint32_t *taken)
+{
+    uint64_t start = start_of(s->batch, item), size = s->batch->items[item].source_size;
+    const rk_stream_header *stream = rk_bytes_at(s->batch->bytes, start);
+    if (size <= PART_SIZE || rk_check_stream_header(stream, size) != RK_OK)
+        return RK_OK;
+    rk_unpack_launch launch = s->launch;
+    for (uint64_t end = rk_chunks_at(stream->chunk_count) + PART_SIZE; end < size; end += PART_SIZE) {
+        launch.first_chunk = *taken;
+        while (*taken < stream->chunk_count &&
+               RK_UNIT * (uint64_t)rk_chunk_entries(stream)[*taken].end <= end)
+            ++*taken;
+        launch.end_chunk = *taken;
+        RK_TRY(send_part(s, start + end));
+        RK_TRY(queue_unpacking(s->cuda, launch, item, item + 1));
     }
-    launch.fault = NULL;
-    RK_TRY(queue_statuses(cuda, &launch, batch->statuses));
-    return rk_cuda_queue_transfer(cuda, batch->headers, launch.headers, batch->count * sizeof *batch->headers,
-                                  cuda->stream);
+    return RK_OK;
+}
+
+static rk_status queue_unsent(sender *s)
+{
+    rk_cuda *cuda = s->cuda;
+    const rk_unsent_batch *batch = s->batch;
+    RK_TRY(rk_cuda_queue_transfer(cuda, (void *)s->launch.items, batch->items,
+                                  batch->count * sizeof *batch->items, cuda->stream));
+    for (uint32_t first = 0, end = 1; first < batch->count; first = end++) {
+        while (end < batch->count && end_of(batch, end) - start_of(batch, first) <= PART_SIZE)
+            end++;
+        rk_unpack_launch launch = s->launch;
+        RK_TRY(queue_early_chunks(s, first, &launch.first_chunk));
+        RK_TRY(send_part(s, end_of(batch, end - 1)));
+        RK_TRY(queue_unpacking(cuda, launch, first, end));
+    }
+    RK_TRY(queue_statuses(cuda, &s->launch, batch->statuses));
+    return rk_cuda_queue_transfer(cuda, batch->headers, s->launch.headers,
+                                  batch->count * sizeof *batch->headers, cuda->stream);
 }
 
 static rk_status send_and_decompress(rk_cuda *cuda, const rk_unsent_batch *batch)
 {
+    sender s = {.cuda = cuda, .batch = batch, .sent = start_of(batch, 0)};
     RK_TRY(rk_cuda_wait(cuda));
-    return rk_cuda_finish_transfers(cuda, queue_unsent(cuda, batch));
+    RK_TRY(prepare_launch(cuda, batch->count, true, &s.launch));
+    s.launch.fault = NULL;
+    RK_TRY(RK_CU(cuda, cuEventCreate, &s.arrival, RK_CU_EVENT_DISABLE_TIMING));
+    rk_status status = rk_cuda_finish_transfers(cuda, queue_unsent(&s));
+    cuda->driver.cuEventDestroy_v2(s.arrival);
+    return status;
 }
 
 rk_status rk_cuda_send_and_decompress(rk_cuda *cuda, const rk_unsent_batch *batch)

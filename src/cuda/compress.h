@@ -22,7 +22,7 @@ typedef struct rk_unsent_batch {
     rk_accel *headers; /* gets the header of each structure that is unpacked */
 } rk_unsent_batch;
 
-/* Reads later items while earlier ones are sent and unpacked. A failed item does not fail this call. */
+/* Reads, sends and unpacks at once, a part of each. A failed item does not fail this call. */
 rk_status rk_cuda_send_and_decompress(rk_cuda *cuda, const rk_unsent_batch *batch);
 
 #endif

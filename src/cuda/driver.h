@@ -36,6 +36,7 @@
     X(cuStreamCreate, void **stream, unsigned flags) \
     X(cuStreamDestroy_v2, void *stream) \
     X(cuStreamSynchronize, void *stream) \
+    X(cuStreamWaitEvent, void *stream, void *event, unsigned flags) \
     X(cuStreamIsCapturing, void *stream, int *status) \
     X(cuEventCreate, void **event, unsigned flags) \
     X(cuEventDestroy_v2, void *event) \

@@ -21,8 +21,9 @@ typedef struct rk_unpack_launch {
     uint32_t *statuses;
     rk_device_blob *blobs; /* for the verifier. An item that was refused has no data */
     rk_chunk_run *runs;
-    rk_accel *headers; /* unless it is NULL, gets a copy of each structure's */
-    uint32_t count;    /* of each of those */
+    rk_accel *headers;               /* unless it is NULL, gets a copy of each structure's */
+    uint32_t count;                  /* of each of those */
+    uint32_t first_chunk, end_chunk; /* to take of each item. A later launch goes on where the last ended */
     rk_unpack_counters *counters;
     rk_fault_key *fault; /* may be NULL */
 } rk_unpack_launch;

@@ -51,6 +51,7 @@ static rk_status unpack_blases(const rk_scene *scene, const rk_scene *plain, con
     RK_TRY(rk_cuda_send_and_decompress(scene->ctx->cuda, &batch));
     for (uint32_t i = 0; i < count; i++) {
         const rk_scene_entry *entry = &directory->entries[i];
+        RK_TRY(rk_check_stored_blas(scene, i)); /* only now, since it would read the file ahead of the rest */
         if (statuses[i] != RK_OK)
             return rk_blame_mesh(
                 RK_FAIL(RK_CORRUPT, "at byte %" PRIu64 ": the compressed structure is damaged", entry->at), i,

@@ -140,16 +140,17 @@ rk_status rk_convert_scene(rk_scene *scene, const rk_scene *from, rk_compress_op
     return status;
 }
 
+rk_status rk_check_stored_blas(const rk_scene *scene, uint32_t mesh)
+{
+    const rk_scene_entry *entry = &scene->directory.entries[mesh];
+    RK_TRY(rk_blame_mesh(check_stream(entry, rk_bytes_at(scene->data, entry->at)), mesh,
+                         scene->directory.names + entry->name_at));
+    return rk_check_padding(scene, mesh);
+}
+
 rk_status rk_unpack_all_but_blases(rk_scene *scene, const rk_scene *from)
 {
-    const rk_directory *old = &from->directory;
-    uint32_t tlas = old->header->mesh_count;
-    for (uint32_t i = 0; i < tlas; i++) {
-        const rk_scene_entry *entry = &old->entries[i];
-        RK_TRY(rk_blame_mesh(check_stream(entry, rk_bytes_at(from->data, entry->at)), i,
-                             old->names + entry->name_at));
-        RK_TRY(rk_check_padding(from, i));
-    }
+    uint32_t tlas = from->directory.header->mesh_count;
     conversion c = {.from = from, .to = scene};
     RK_TRY(start_conversion(&c));
     scene->size = ((rk_scene_header *)scene->memory)->file_size =

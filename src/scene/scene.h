@@ -46,6 +46,9 @@ rk_status rk_match_meshes(const rk_scene *scene, const rk_scene_desc *desc, uint
 /* Gives the scene its bytes and directory, and no root. `from` is loaded, or the result is plain. */
 rk_status rk_convert_scene(rk_scene *scene, const rk_scene *from, rk_compress_options options);
 
+/* Checks a compressed BLAS's header against the directory, and the padding after it. */
+rk_status rk_check_stored_blas(const rk_scene *scene, uint32_t mesh);
+
 /* The plain form of `from`, with the room for its BLASes left untouched. */
 rk_status rk_unpack_all_but_blases(rk_scene *scene, const rk_scene *from);
 

@@ -229,6 +229,33 @@ TEST(a_compressed_scene_opens_on_the_gpu_unless_it_is_damaged)
     free_world(&world);
 }
 
+TEST(a_structure_that_is_sent_in_parts_opens_unless_any_part_is_damaged)
+{
+    random_source random = {7};
+    test_world world =
+        built_world_of(cpu, random_soup(&random, sized(150000, 600000)), RK_BUILD_PREFER_FAST_BUILD);
+    rk_scene *plain = scene_of_world(cpu, &world, RK_BUILD_PREFER_FAST_BUILD), *scene;
+    rk_mesh_info got, expected;
+    CHECK_OK(rk_scene_convert(plain, &(rk_compress_options){.form = RK_COMPRESS_FOR_GPU}, &scene));
+    rk_buffer file = copy_of_scene_bytes(scene);
+    rk_scene_close(scene);
+    CHECK_OK(rk_scene_open_memory(gpu, file.data, file.size, 0, &scene));
+    CHECK_OK(rk_scene_get_mesh(scene, 0, &got));
+    CHECK_OK(rk_scene_get_mesh(plain, 0, &expected));
+    CHECK(got.size > 4 << 20);
+    check_same(got.blas, expected.blas, expected.blas->size / 16, 16, "the BLAS");
+    rk_scene_close(scene);
+    const uint64_t places[] = {got.size - 1, RK_COMPRESSED_HEADER_SIZE + 3, got.size / 2, got.size / 9};
+    for (uint32_t i = 0; i < sized(1, RK_COUNT_OF(places)); i++) {
+        ((char *)file.data)[got.offset + places[i]] ^= 64;
+        CHECK_FAILS(rk_scene_open_memory(gpu, file.data, file.size, 0, &scene), RK_CORRUPT, "mesh 0");
+        ((char *)file.data)[got.offset + places[i]] ^= 64;
+    }
+    free(file.data);
+    rk_scene_close(plain);
+    free_world(&world);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -237,6 +264,7 @@ int main(void)
         GPU_TEST(copy1_bad_items_get_their_own_statuses),
         GPU_TEST(copy7_copy8_a_structure_on_the_device_compresses_as_on_the_host_and_traces_once_unpacked),
         GPU_TEST(a_compressed_scene_opens_on_the_gpu_unless_it_is_damaged),
+        GPU_TEST(a_structure_that_is_sent_in_parts_opens_unless_any_part_is_damaged),
     };
     return RUN_GPU_TESTS(tests);
 }

@@ -39,14 +39,15 @@ RK_KERNEL(rk_plan_unpacking_kernel, rk_unpack_launch, 64, 1)
     const rk_decompress_item *item = &launch.items[index];
     rk_status status = check_item(item);
     launch.statuses[index] = status;
-    launch.blobs[index] = {NULL, 0, RK_NO_FAULT};
+    if (launch.first_chunk == 0)
+        launch.blobs[index] = {NULL, 0, RK_NO_FAULT};
     if (status != RK_OK)
         return;
     const rk_stream_header *stream = (const rk_stream_header *)item->source;
     launch.blobs[index].data = (const rk_serialized_header *)item->destination.data;
     launch.blobs[index].size = stream->serialized_size;
-    unsigned long long before =
-        atomicAdd(&launch.counters->planned, (1ull << RUN_SHIFT) + stream->chunk_count);
+    uint32_t end = min(stream->chunk_count, launch.end_chunk), chunks = end - min(end, launch.first_chunk);
+    unsigned long long before = atomicAdd(&launch.counters->planned, (1ull << RUN_SHIFT) + chunks);
     launch.runs[before >> RUN_SHIFT] = {before & CHUNK_MASK, index};
 }
 
@@ -163,7 +164,8 @@ RK_KERNEL(rk_unpack_kernel, rk_unpack_launch, RK_LANES, BLOCKS)
         if (chunk >= (planned & CHUNK_MASK))
             return;
         rk_chunk_run run = find_run(launch.runs, (uint32_t)(planned >> RUN_SHIFT), chunk);
-        if (!unpack_chunk(&launch.items[run.item], (uint32_t)(chunk - run.first_chunk), &sum))
+        if (!unpack_chunk(&launch.items[run.item], launch.first_chunk + (uint32_t)(chunk - run.first_chunk),
+                          &sum))
             launch.blobs[run.item].fault = RK_FAULT_CHECKSUM;
         __syncthreads();
     }

@@ -161,6 +161,7 @@ DRIVER(cuOccupancyMaxActiveBlocksPerMultiprocessor, (int *blocks, void *, int, s
 DRIVER(cuStreamCreate, (void **stream, unsigned), new_handle(stream))
 DRIVER(cuStreamDestroy_v2, (void *), 0)
 DRIVER(cuStreamSynchronize, (void *), capture ? CAPTURE_UNSUPPORTED : 0)
+DRIVER(cuStreamWaitEvent, (void *, void *, unsigned), 0)
 DRIVER(cuStreamIsCapturing, (void *stream, int *status), give(status, capture &&stream == captured_stream))
 DRIVER(cuStreamBeginCapture_v2, (void *stream, int), (capture = new graph, captured_stream = stream, 0))
 DRIVER(cuStreamEndCapture, (void *, void **out), (*out = capture, capture = nullptr, 0))
