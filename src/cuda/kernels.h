@@ -6,8 +6,8 @@
 enum { RK_WARP_SIZE = 32 };
 
 #define RK_KERNELS(X) \
-    X(rk_closest_kernel, stream) \
-    X(rk_occluded_kernel, stream) \
+    X(rk_closest_kernel, trace) \
+    X(rk_occluded_kernel, trace) \
     X(rk_walk_kernel, walk) \
     X(rk_plan_unpacking_kernel, unpack) \
     X(rk_unpack_kernel, unpack) \

@@ -57,6 +57,52 @@ TEST(ray15_rays_through_edges_and_vertices_of_a_closed_mesh_equal_the_cpus)
     free_world(&s.world);
 }
 
+/* Each warp's rays are one ray with its last bits changed, so its packet has no width to hide an error in. */
+static void make_needles(random_source *random, subject *s, float reach)
+{
+    rk_ray *rays = (rk_ray *)s->batch.rays, lead = {0};
+    for (size_t i = 0; i < s->batch.count; i++) {
+        lead = i % 32 ? lead : random_ray(random, &s->world, reach);
+        rays[i] = lead;
+        rays[i].direction[i % 3] *= 1 + 0x1p-23f * (float)random_below(random, 2);
+    }
+}
+
+TEST(det4_thin_packets_from_near_and_far_equal_the_cpus)
+{
+    random_source random = {13};
+    for (int flat = 0; flat < 2; flat++) {
+        test_world world = flat ? world_of(bumpy_ball(&random, 12)) : random_world(&random, 12, 100);
+        subject s = prepare(&random, world, 0, 2, sized(4096, 1 << 18));
+        for (int power = 0; power <= 18; power += 9) {
+            make_needles(&random, &s, ldexpf(2, power));
+            for (s.batch.query = CLOSEST; s.batch.query <= OCCLUDED; s.batch.query++)
+                CHECK(compare_on_device(&s.batch) > s.batch.count / 8);
+        }
+        free_world(&s.world);
+    }
+}
+
+/* So a warp goes back and forth between packets, packets that give up, streams and rays that go alone. */
+TEST(det4_rays_that_change_kind_all_through_a_batch_equal_the_cpus)
+{
+    random_source random = {14};
+    for (int flat = 0; flat < 2; flat++) {
+        test_world world = flat ? world_of(bumpy_ball(&random, 20)) : random_world(&random, 20, 200);
+        subject s = prepare(&random, world, 0, 2, sized(8192, 1 << 20));
+        rk_ray *rays = (rk_ray *)s.batch.rays;
+        for (size_t i = 0; i + 64 <= s.batch.count; i += 64 + 32 * random_below(&random, 2))
+            random_bundle(&random, &s.world, 2, rays + i);
+        for (size_t i = 0; i < s.batch.count; i += 1 + random_below(&random, 1000))
+            for (int a = 0; a < 3; a++)
+                rays[i].direction[a] *= 0x1p50f;
+        s.batch.count -= 5;
+        for (s.batch.query = CLOSEST; s.batch.query <= OCCLUDED; s.batch.query++)
+            CHECK(compare_on_device(&s.batch) > s.batch.count / 8);
+        free_world(&s.world);
+    }
+}
+
 TEST(det4_ties_go_to_the_lowest_index)
 {
     random_source random = {3};
@@ -292,6 +338,8 @@ int main(void)
     const struct CMUnitTest tests[] = {
         GPU_TEST(det4_hits_equal_the_cpus_for_every_kind_of_build),
         GPU_TEST(ray15_rays_through_edges_and_vertices_of_a_closed_mesh_equal_the_cpus),
+        GPU_TEST(det4_thin_packets_from_near_and_far_equal_the_cpus),
+        GPU_TEST(det4_rays_that_change_kind_all_through_a_batch_equal_the_cpus),
         GPU_TEST(det4_ties_go_to_the_lowest_index),
         GPU_TEST(ray5_every_set_of_flags_equals_the_cpus),
         GPU_TEST(shd5_accepting_the_first_hit_gives_one_of_the_rays_hits),

@@ -100,6 +100,39 @@ template <typename T> RK_DEVICE T rk_sum_over_lanes(T value, uint32_t first, uin
     return value;
 }
 
+/* The whole warp calls these: rk_warp_add, rk_warp_or and rk_warp_max. Turing has no instruction for them. */
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ < 800
+#define RK_WARP_REDUCTION(name, type, combined) \
+    RK_DEVICE type rk_warp_##name(type a) \
+    { \
+        RK_UNROLLED_FOR (uint32_t distance = 1; distance < RK_WARP_SIZE; distance *= 2) { \
+            type b = __shfl_xor_sync(RK_ALL_LANES, a, distance); \
+            a = combined; \
+        } \
+        return a; \
+    }
+#else
+#define RK_WARP_REDUCTION(name, type, combined) \
+    RK_DEVICE type rk_warp_##name(type a) \
+    { \
+        return __reduce_##name##_sync(RK_ALL_LANES, a); \
+    }
+#endif
+RK_WARP_REDUCTION(add, uint32_t, a + b)
+RK_WARP_REDUCTION(or, uint32_t, a | b)
+RK_WARP_REDUCTION(max, int, max(a, b))
+#undef RK_WARP_REDUCTION
+
+/* The whole warp calls this. It sums this lane and those below. */
+RK_DEVICE uint32_t rk_sum_up_to_lane(uint32_t value)
+{
+    RK_UNROLLED_FOR (uint32_t distance = 1; distance < RK_WARP_SIZE; distance *= 2) {
+        uint32_t below = __shfl_up_sync(RK_ALL_LANES, value, distance);
+        value += rk_lane() >= distance ? below : 0;
+    }
+    return value;
+}
+
 /* True for the thread that reaches zero, which then sees all that the others wrote before they counted. */
 RK_DEVICE bool rk_count_down(uint32_t *counter)
 {

@@ -14,14 +14,19 @@ typedef struct rk_box_ray {
         near_slots; /* a byte for each axis, the longest first: the slots on the side that it comes from */
 } rk_box_ray;
 
+RK_DEVICE float rk_slope_of_speed(float speed)
+{
+    return rk_rough_reciprocal(copysignf(fmaxf(fabsf(speed), RK_LEAST_DIRECTION), speed));
+}
+
 RK_DEVICE rk_box_ray rk_make_box_ray(const float origin[3], const float direction[3])
 {
     rk_box_ray ray;
     float length[3];
     RK_UNROLLED_FOR (int a = 0; a < 3; a++) {
-        length[a] = fmaxf(fabsf(direction[a]), RK_LEAST_DIRECTION);
+        length[a] = fabsf(direction[a]);
         ray.origin[a] = origin[a];
-        ray.slope[a] = rk_rough_reciprocal(copysignf(length[a], direction[a]));
+        ray.slope[a] = rk_slope_of_speed(direction[a]);
     }
     uint32_t x = direction[0] < 0 ? 0xAA : 0x55, y = direction[1] < 0 ? 0xCC : 0x33;
     uint32_t z = direction[2] < 0 ? 0xF0 : 0x0F;
@@ -41,6 +46,13 @@ RK_DEVICE uint32_t rk_first_slot(uint32_t slots, uint32_t near_slots)
         slots = nearer ? nearer : slots;
     }
     return rk_highest_bit(slots);
+}
+
+/* Of a node, or the sub-boxes of a leaf. */
+RK_DEVICE const rk_box_grid *rk_grid_at(const rk_accel *tree, uint32_t ref)
+{
+    const uint32_t from_leaf = RK_REF_LEAF + sizeof(rk_box_grid) / 8;
+    return &rk_node_at(tree, ref - (ref & RK_REF_LEAF) * from_leaf)->boxes;
 }
 
 /* Conversions run at an eighth of the rate of arithmetic. So a plane's byte goes into the mantissa of this

@@ -20,6 +20,12 @@ RK_DEVICE rk_leaf_ray rk_make_leaf_ray(const rk_ray *ray)
     return {{shear.origin[0], shear.origin[1], shear.origin[2]}, shear.x, shear.y, shear.z, axes};
 }
 
+/* Component k, in that order of the axes. */
+template <typename T> RK_DEVICE T rk_in_axis_order(const T v[3], uint32_t axes, int k)
+{
+    return axes == 0x021 ? v[(k + 1) % 3] : axes == 0x102 ? v[(k + 2) % 3] : v[k];
+}
+
 /* A leaf's header, in the ray's axis order. */
 typedef struct rk_leaf_rows {
     const uint32_t *words;
@@ -39,7 +45,7 @@ RK_DEVICE rk_leaf_rows rk_open_leaf(const rk_leaf *leaf, uint32_t axes)
     RK_UNROLLED_FOR (int k = 0; k < 3; k++) {
         rows.first_bit[k] = 8 * ((starts >> 8 * k) & 0xFF);
         rows.width[k] = (widths >> 8 * k) & 0xFF;
-        rows.base[k] = axes == 0x021 ? bases[(k + 1) % 3] : axes == 0x102 ? bases[(k + 2) % 3] : bases[k];
+        rows.base[k] = rk_in_axis_order(bases, axes, k);
     }
     return rows;
 }
@@ -50,17 +56,20 @@ RK_DEVICE uint32_t rk_pair_words(const rk_leaf_rows *rows, uint32_t pair)
     return __ldg(rows->words + sizeof(rk_leaf) / 4 + pair);
 }
 
-RK_DEVICE float3 rk_sheared_vertex(const rk_leaf_rows *rows, const rk_leaf_ray *ray, uint32_t vertex)
+/* Of a vertex in the ray's axis order. */
+RK_DEVICE void rk_shear_corner(rk_sheared_triangle *s, int corner, const rk_leaf_ray *ray, float3 vertex)
 {
-    float relative[3];
-    RK_UNROLLED_FOR (int k = 0; k < 3; k++) {
-        uint32_t bit = rows->first_bit[k] + vertex * rows->width[k];
-        const uint32_t *word = rows->words + bit / 32;
-        uint32_t field = __funnelshift_r(__ldg(word), __ldg(word + 1), bit);
-        field &= __funnelshift_lc(~0u, 0, rows->width[k]);
-        relative[k] = __uint_as_float(rows->base[k] + field) - ray->origin[k];
-    }
-    return {fmaf(-relative[2], ray->x, relative[0]), fmaf(-relative[2], ray->y, relative[1]), relative[2]};
+    s->z[corner] = vertex.z - ray->origin[2];
+    s->x[corner] = fmaf(-s->z[corner], ray->x, vertex.x - ray->origin[0]);
+    s->y[corner] = fmaf(-s->z[corner], ray->y, vertex.y - ray->origin[1]);
+}
+
+RK_DEVICE float rk_row_value(const rk_leaf_rows *rows, int k, uint32_t vertex)
+{
+    uint32_t bit = rows->first_bit[k] + vertex * rows->width[k];
+    const uint32_t *word = rows->words + bit / 32;
+    uint32_t field = __funnelshift_r(__ldg(word), __ldg(word + 1), bit);
+    return __uint_as_float(rows->base[k] + (field & __funnelshift_lc(~0u, 0, rows->width[k])));
 }
 
 RK_DEVICE rk_sheared_triangle rk_sheared_of_word(const rk_leaf_rows *rows, const rk_leaf_ray *ray,
@@ -68,10 +77,10 @@ RK_DEVICE rk_sheared_triangle rk_sheared_of_word(const rk_leaf_rows *rows, const
 {
     rk_sheared_triangle s;
     RK_UNROLLED_FOR (int c = 0; c < 3; c++) {
-        float3 vertex = rk_sheared_vertex(rows, ray, (word >> 4 * c) & 15);
-        s.x[c] = vertex.x;
-        s.y[c] = vertex.y;
-        s.z[c] = vertex.z;
+        uint32_t vertex = (word >> 4 * c) & 15;
+        rk_shear_corner(
+            &s, c, ray,
+            {rk_row_value(rows, 0, vertex), rk_row_value(rows, 1, vertex), rk_row_value(rows, 2, vertex)});
     }
     return s;
 }
@@ -80,11 +89,14 @@ RK_DEVICE rk_sheared_triangle rk_sheared_of_word(const rk_leaf_rows *rows, const
  * False is therefore a sure miss. */
 RK_DEVICE bool rk_may_cross(const rk_sheared_triangle *s)
 {
-    float w[3];
-    RK_UNROLLED_FOR (int c = 0; c < 3; c++)
-        w[c] =
-            __fmul_rn(s->x[(c + 1) % 3], s->y[(c + 2) % 3]) - __fmul_rn(s->y[(c + 1) % 3], s->x[(c + 2) % 3]);
-    return !((w[0] > 0 || w[1] > 0 || w[2] > 0) && (w[0] < 0 || w[1] < 0 || w[2] < 0));
+    bool left = false, right = false;
+    RK_UNROLLED_FOR (int c = 0; c < 3; c++) {
+        int p = (c + 1) % 3, q = (c + 2) % 3;
+        float plus = __fmul_rn(s->x[p], s->y[q]), minus = __fmul_rn(s->y[p], s->x[q]);
+        left |= plus > minus;
+        right |= plus < minus;
+    }
+    return !(left & right);
 }
 
 #endif

@@ -1,70 +1,75 @@
-/* What the lanes of a warp keep while they trace a stream of rays: see stream.cu. */
+/* What the lanes of a warp keep while they trace a stream of rays: see stream.cuh. */
 #ifndef RK_CUDA_KERNELS_STREAM_STATE_CUH
 #define RK_CUDA_KERNELS_STREAM_STATE_CUH
 
-#include "cuda/kernels/batch_ray.cuh"
+#include "cuda/kernels/chunk.cuh"
 
-/* As a ray's limit, these end its search. */
-#define RK_LIMIT_OCCLUDED (-1.0f)
-#define RK_LIMIT_GO_ALONE (-2.0f) /* it is bad or not ordinary, so rk_trace_alone starts it afresh */
+enum { RK_SEATS = 2 * RK_WARP_SIZE, RK_QUEUE_SIZE = 2 * RK_WARP_SIZE };
 
-/* A sub-box that a ray has entered. */
-typedef struct alignas(8) rk_queued_pair {
-    uint32_t leaf_ref;
-    uint32_t tag; /* instance << 8 | pair << 5 | the lane that owns the ray */
-} rk_queued_pair;
+/* A tag is instance << 8, plus these, plus a seat. */
+enum { RK_TAG_IN_TLAS = RK_SEATS, RK_TAG_NO_SUB_BOXES = 2 * RK_SEATS };
 
-typedef struct alignas(16) rk_nearest {
-    float u, v;
-    uint32_t leaf_ref; /* 0 until there is a hit */
-    uint32_t which;    /* instance << 4 | the triangle in its leaf */
-} rk_nearest;
+/* A leaf in which a ray has entered sub-boxes. */
+typedef struct alignas(8) rk_queued_leaf {
+    uint32_t leaf_ref, tag;
+} rk_queued_leaf;
 
-/* In shared memory, where any lane can work for any other. */
-typedef struct rk_warp_state {
-    /* With instances: the ray in the world, and its mask. Without: the rk_leaf_ray. Both have tmin. */
-    float4 origin[RK_WARP_SIZE], direction[RK_WARP_SIZE];
-    float4 inner_origin[RK_WARP_SIZE], inner_slope[RK_WARP_SIZE]; /* the rk_box_ray in the BLAS, and tmin */
-    float4 world_slope[RK_WARP_SIZE];
-    rk_nearest nearest[RK_WARP_SIZE];
-    rk_queued_pair queue[2 * RK_WARP_SIZE];
-    const rk_accel *root[RK_WARP_SIZE];
-    int limit[RK_WARP_SIZE];      /* a float's bits */
-    uint32_t index[RK_WARP_SIZE]; /* of the ray in the launch, or RK_NONE */
-} rk_warp_state;
+/* In shared memory, where any lane can work for any other. Each ray has a seat. Half of the seats belong to
+ * lanes; the spare ones hold rays that wait to start, or to have their answers written. */
+typedef struct rk_stream_memory {
+    float4 origin[RK_SEATS]; /* and tmin */
+    /* With instances: the direction, then near_slots << 8 | mask. Without: the end of the rk_leaf_ray. */
+    float4 direction[RK_SEATS];
+    /* The rest of an rk_box_ray, for each seat. With instances: for each lane, and then its origin and tmin.
+     */
+    float4 box_ray[RK_SEATS];
+    rk_nearest nearest[RK_SEATS];
+    const rk_accel *root[RK_SEATS];
+    int limit[RK_SEATS];      /* a float's bits */
+    uint32_t place[RK_SEATS]; /* of the ray in the launch; past its end if the seat is empty */
+    rk_queued_leaf queue[RK_QUEUE_SIZE];
+    uint8_t queued_pairs[RK_QUEUE_SIZE]; /* a bit for each that is yet to be tested */
+    uint8_t spare_seats[RK_WARP_SIZE];
+} rk_stream_memory;
+
+enum { RK_IDLE = -1 };
 
 /* In registers. */
 typedef struct rk_lane_state {
     rk_box_ray ray;
     float tmin, limit;
-    uint32_t next; /* the reference to visit; 0 once there is none */
-    uint32_t depth;
-    uint32_t leaf_ref, pairs; /* sub-boxes that it has entered, and not yet queued */
-    uint32_t tag;             /* for its rk_queued_pairs */
-
+    uint32_t next; /* the reference to visit */
+    int depth;     /* of its stack, or RK_IDLE */
+    uint32_t tag;
     const rk_accel *tree;
-    uint32_t sure_pairs; /* all of them, if the BLAS has no sub-boxes */
-    float skew;
-    bool in_tlas;
-    uint32_t depth_at_instance; /* RK_NONE outside an instance */
+
+    float skew;            /* the tree's; negative until the ray has been put in that tree */
+    int depth_at_instance; /* RK_IDLE outside an instance */
 } rk_lane_state;
 
-/* What all rays of a launch share. */
+/* The same in every lane. */
 typedef struct rk_stream {
-    const rk_trace_launch *launch;
-    rk_warp_state *warp;
-    const rk_accel *flat; /* the one BLAS, if rays meet no instance that moves them */
-    bool plain_rays;
+    const rk_trace_job *job;
+    rk_stream_memory *memory;
+    uint32_t first_queued, end_queued; /* modulo RK_QUEUE_SIZE */
+    uint32_t pair_count;               /* in the queue */
 } rk_stream;
 
-template <bool INSTANCED> RK_DEVICE const rk_accel *rk_root_of(const rk_stream *stream, uint32_t lane)
+template <bool INSTANCED> RK_DEVICE const rk_accel *rk_root_of(const rk_stream *stream, uint32_t seat)
 {
-    return rk_global(INSTANCED ? stream->warp->root[lane] : stream->launch->batch.root);
+    return rk_global(INSTANCED ? stream->memory->root[seat] : stream->job->launch->batch.root);
 }
 
-RK_DEVICE uint32_t rk_sure_pairs(const rk_accel *blas)
+RK_DEVICE uint32_t rk_tag_of_tree(const rk_accel *tree)
 {
-    return blas->features & RK_FEATURE_SUB_BOXES ? 0 : 0xFF;
+    return (tree->kind == RK_KIND_INSTANCES ? RK_TAG_IN_TLAS : 0) |
+           (tree->features & RK_FEATURE_SUB_BOXES ? 0 : RK_TAG_NO_SUB_BOXES);
+}
+
+RK_DEVICE rk_ray rk_seated_ray(const rk_stream_memory *memory, uint32_t seat)
+{
+    float4 origin = memory->origin[seat], direction = memory->direction[seat];
+    return {{origin.x, origin.y, origin.z}, origin.w, {direction.x, direction.y, direction.z}, direction.w};
 }
 
 #endif

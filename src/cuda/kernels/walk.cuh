@@ -1,5 +1,5 @@
 /* One thread's search for one ray, which can stop at each candidate and go on later. It serves all-hits
- * queries, rays that are not ordinary, and users' own kernels. Batches of ordinary rays run in stream.cuh. */
+ * queries, rays that are not ordinary, and users' own kernels. Batches of ordinary rays run in trace.cu. */
 #ifndef RK_CUDA_KERNELS_WALK_CUH
 #define RK_CUDA_KERNELS_WALK_CUH
 
@@ -144,7 +144,7 @@ RK_DEVICE void rk_walk_visit(rk_walk *walk, rk_walk_stack stack)
     const rk_leaf *leaf = rk_leaf_at(tree, ref);
     uint32_t slots = 0xFF;
     if (!is_leaf || tree->features & RK_FEATURE_SUB_BOXES)
-        slots = rk_walk_test_grid(walk, is_leaf ? rk_leaf_sub_boxes(leaf) : &rk_node_at(tree, ref)->boxes);
+        slots = rk_walk_test_grid(walk, rk_grid_at(tree, ref));
     if (slots && is_leaf) {
         walk->leaf_ref = ref;
         walk->untested = rk_triangles_of_pairs(slots) & ~(~0u << leaf->count);

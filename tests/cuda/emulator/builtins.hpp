@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <math.h>
+#include <numeric>
 #include <string.h>
 
 #define __device__
@@ -149,6 +150,18 @@ inline uint32_t __ballot_sync(uint32_t lanes, int vote)
 
 #define __any_sync(lanes, vote) (__ballot_sync(lanes, vote) != 0)
 #define __all_sync(lanes, vote) (__ballot_sync(lanes, !(vote)) == 0)
+
+#define REDUCTION(name, type, combined) \
+    inline type __reduce_##name##_sync(uint32_t lanes, type value) \
+    { \
+        const uint64_t *values = emulator::exchange(lanes, (uint64_t)value); \
+        return std::accumulate(values + 1, values + emulator::WARP_SIZE, (type)values[0], \
+                               [](type a, type b) { return combined; }); \
+    }
+REDUCTION(add, uint32_t, a + b)
+REDUCTION(or, uint32_t, a | b)
+REDUCTION(max, int, max(a, b))
+#undef REDUCTION
 
 template <typename T> T __shfl_sync(uint32_t lanes, T value, unsigned source)
 {
