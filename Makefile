@@ -112,10 +112,13 @@ lint: test-tools embree
 	@cmake --build $(BUILD) --target all test_programs benchmarks
 	scripts/lint $(BUILD) $(JOBS)
 
+# Embree takes its trees from malloc, and traces faster if that gives it huge pages.
+HUGE_PAGES := glibc.malloc.hugetlb=1:glibc.malloc.mmap_threshold=33554432:glibc.malloc.top_pad=67108864
 bench: embree $(UNPACKED_SCENES)
 	@$(CONFIGURE) -B $(BUILD)
 	@cmake --build $(BUILD) --target bench
-	$(BUILD)/raykiln-bench $(BENCH_FLAGS) $(or $(UNPACKED_SCENES),$(BUNNY))
+	GLIBC_TUNABLES=$(HUGE_PAGES) \
+		$(BUILD)/raykiln-bench $(BENCH_FLAGS) $(or $(UNPACKED_SCENES),$(BUNNY))
 
 bench-python: test-tools $(UNPACKED_SCENES)
 	@scripts/install-packages open3d

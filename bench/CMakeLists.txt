@@ -26,7 +26,7 @@ if(embree_FOUND AND ASSIMP_LIBRARY)
   if(RAYKILN_BUNNY)
     add_dependencies(test_programs bench)
     add_test(NAME bench_hits_agree_with_embree COMMAND bench ${RAYKILN_BUNNY}
-      --sections trace,instanced,calls,avx2,filter,options,commands --threads all --quality default --width 128 --repeats 1)
+      --sections trace,instanced,calls,avx2,filter,options,commands,boxes --threads all --quality default --width 128 --repeats 1)
   endif()
 endif()
 

@@ -15,9 +15,6 @@ enum { WIDTHS = 4, MAX_WAYS = 3 * 2 * WIDTHS, HEATS = 2, TASKS_IN_A_HEAT = 32, F
 static const uint32_t widths[WIDTHS] = {1, 4, 8, 16};
 static const double FINALIST_MARGIN = 1.15;
 
-/* A packet of any width has the fields of one ray and its hit, each `width` times. */
-#define FIELD(name) ((offsetof(struct RTCRayHit16, name)) / (16 * sizeof(float)))
-
 typedef struct {
     const embree_task *task;
     const embree_scene *scene;
@@ -81,25 +78,25 @@ RK_INLINE void trace_packets(const way *w, size_t begin, size_t end, size_t widt
     _Alignas(64) int valid[16];
     _Alignas(64) float packet[sizeof(struct RTCRayHit16) / sizeof(float)] = {0};
     memset(valid, 0xFF, sizeof valid);
-    memset(packet + FIELD(ray.mask) * width, 0xFF, field_size);
+    memset(packet + EMBREE_FIELD(ray.mask) * width, 0xFF, field_size);
 
     for (size_t i = begin; i < end; i += width) {
         const float *rays = w->rays + i * RAY_FIELDS;
-        float *tfar = packet + FIELD(ray.tfar) * width;
+        float *tfar = packet + EMBREE_FIELD(ray.tfar) * width;
         memcpy(packet, rays, (RAY_FIELDS - 1) * field_size);
         memcpy(tfar, rays + (RAY_FIELDS - 1) * width, field_size);
         for (size_t lane = 0; judge && lane < width; lane++)
-            memcpy(packet + FIELD(ray.id) * width + lane, &(uint32_t){i + lane}, sizeof(uint32_t));
+            memcpy(packet + EMBREE_FIELD(ray.id) * width + lane, &(uint32_t){i + lane}, sizeof(uint32_t));
         if (w->task->set->occlusion) {
             occluded(w->scene->root, valid, packet, &any, width);
             memcpy((float *)w->answers + i, tfar, field_size);
         } else {
-            memset(packet + FIELD(hit.geomID) * width, 0xFF, field_size);
+            memset(packet + EMBREE_FIELD(hit.geomID) * width, 0xFF, field_size);
             intersect(w->scene->root, valid, packet, &closest, width);
             /* u, v, primID, geomID and instID follow each other, as in rk_hit. */
             float *answers = (float *)(w->answers + i);
             memcpy(answers, tfar, field_size);
-            memcpy(answers + width, packet + FIELD(hit.u) * width, 5 * field_size);
+            memcpy(answers + width, packet + EMBREE_FIELD(hit.u) * width, 5 * field_size);
         }
     }
 }

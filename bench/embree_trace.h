@@ -6,6 +6,9 @@
 #include "race.h"
 #include "rays.h"
 
+/* A packet of any width has the fields of one ray and its hit, each `width` times. */
+#define EMBREE_FIELD(name) ((offsetof(struct RTCRayHit16, name)) / (16 * sizeof(float)))
+
 /* A ray's id is its place in the set. */
 typedef struct {
     RTCFilterFunctionN judge;

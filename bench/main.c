@@ -35,6 +35,8 @@ const section sections[SECTIONS] = {
      .models = many_instances},
     {"meshes", "10,000 meshes of 200 triangles; needs no file", .measure = measure_many_meshes,
      .models = many_meshes},
+    {"boxes", "spheres in procedural boxes; needs no file", .measure = measure_boxes, .once = true,
+     .models = sphere_places},
     {"sizes", "build, open and trace 1,000 to 16 million triangles; needs no file", .measure = measure_sizes,
      .models = size_sweep},
     {"batches", "from 1 ray a call to 4 million; needs no file", .measure = measure_batch_sizes,

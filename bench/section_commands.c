@@ -50,7 +50,8 @@ static void run_process(void *state)
     posix_spawn_file_actions_addchdir_np(&actions, p->place->folder);
     posix_spawn_file_actions_addopen(&actions, STDOUT_FILENO, "/dev/null", O_WRONLY, 0);
     pid_t child;
-    int status, error = posix_spawnp(&child, p->words[0], &actions, NULL, (char *const *)p->words, environ);
+    int status,
+        error = posix_spawnp(&child, p->words[0], &actions, NULL, (char *const *)p->words, (char *[]){NULL});
     if (error)
         die("%s: %s", p->words[0], strerror(error));
     if (waitpid(child, &status, 0) != child || status != 0)

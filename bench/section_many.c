@@ -97,15 +97,23 @@ static rk_instance *place_instances(const model *m, const structure_builds *mesh
     return instances;
 }
 
-static comparison measure_instances(session *s, quality q)
+/* Embree cannot update its instances, so it rebuilds them. */
+static comparison race_instances(session *s, quality q, bool update)
 {
     const model *m = s->subject->model;
     structure_builds meshes = prepare_meshes(s, 0);
     structure_builds_run(&meshes);
     rk_instance *instances = place_instances(m, &meshes);
-    rk_build_inputs inputs = {
-        .type = RK_TLAS, .flags = quality_flags[q], .count = m->placement_count, .instances = instances};
+    rk_build_inputs inputs = {.type = RK_TLAS,
+                              .flags = update ? RK_BUILD_ALLOW_UPDATE : quality_flags[q],
+                              .count = m->placement_count,
+                              .instances = instances};
     rk_build_desc desc = structure_prepare(s->ctx, inputs);
+    if (update) {
+        must(rk_build(s->ctx, &desc));
+        desc.inputs.flags |= RK_BUILD_PERFORM_UPDATE;
+        desc.source = desc.result.data;
+    }
 
     structure_builds tlas = {s->ctx, &desc, 1};
     race r = session_race(s, (contender){.run = structure_builds_run, .state = &tlas});
@@ -117,6 +125,11 @@ static comparison measure_instances(session *s, quality q)
     return as_rate(seconds, 1e-6 * m->placement_count);
 }
 
+static comparison measure_instances(session *s, quality q)
+{
+    return race_instances(s, q, false);
+}
+
 void measure_many_meshes(session *s)
 {
     session_add_qualities(s, session_row(s, "Builds of small meshes", "million triangles a second"),
@@ -125,5 +138,7 @@ void measure_many_meshes(session *s)
 
 void measure_many_instances(session *s)
 {
-    session_add_qualities(s, session_row(s, "TLAS builds", "million instances a second"), measure_instances);
+    table *t = session_row(s, "TLAS builds", "million instances a second");
+    session_add_qualities(s, t, measure_instances);
+    table_add(t, "update / low", race_instances(s, QUALITY_FAST, true));
 }

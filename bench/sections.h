@@ -11,7 +11,7 @@ typedef struct {
     const char *const *models; /* for model_load, up to a NULL. Without them it measures each MESH */
 } section;
 
-enum { SECTIONS = 21 };
+enum { SECTIONS = 22 };
 extern const section sections[SECTIONS];
 
 void measure_batches(session *s);
@@ -32,6 +32,7 @@ void measure_filtered(session *s);
 void measure_points(session *s);
 void measure_refit(session *s);
 void measure_commands(session *s);
+void measure_boxes(session *s);
 void measure_copies(session *s);
 void measure_many_instances(session *s);
 void measure_many_meshes(session *s);
@@ -40,5 +41,6 @@ void measure_many_meshes(session *s);
 comparison race_embree_build(session *s, contender ours, quality q);
 
 extern const char *const size_sweep[], *const batch_sweep[], *const many_instances[], *const many_meshes[];
+extern const char *const sphere_places[];
 
 #endif

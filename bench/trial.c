@@ -57,7 +57,7 @@ static bool answer_agrees(const model *m, const our_trace *t, size_t i, const rk
         if (t->occluded[i] != (t->hits[i].primitive != RK_NONE))
             return false;
     }
-    return hits_agree(m, ray, &t->hits[i], theirs);
+    return t->trial->procedural ? t->hits[i].t == theirs->t : hits_agree(m, ray, &t->hits[i], theirs);
 }
 
 static void check_answers(session *s, const our_trace *t, const embree_scene *scene, ray_kind kind)
@@ -84,12 +84,14 @@ static comparison race_embree(session *s, race r, const our_trace *ours, ray_kin
                         .widest = t->batch,
                         .batch = t->one_caller ? t->batch : 0,
                         .filter = t->filter};
-    for (int level = RTC_BUILD_QUALITY_LOW; level <= RTC_BUILD_QUALITY_HIGH; level++)
-        if (is_chosen(levels, level))
-            task.scenes[task.scene_count++] = session_embree_scene(s, level);
+    const embree_scene *first =
+        t->procedural ? t->procedural : session_embree_scene(s, __builtin_ctz(levels));
+    task.scenes[task.scene_count++] = first;
+    for (uint32_t left = levels & (levels - 1); left && !t->procedural; left &= left - 1)
+        task.scenes[task.scene_count++] = session_embree_scene(s, __builtin_ctz(left));
     comparison seconds = embree_race(r, &task);
     if (!t->unchecked)
-        check_answers(s, ours, session_embree_scene(s, __builtin_ctz(levels)), kind);
+        check_answers(s, ours, first, kind);
     return seconds;
 }
 

@@ -22,6 +22,7 @@ struct trial {
     bool one_caller;        /* each call may use the threads. Otherwise each thread makes its own calls */
     const rk_accel *root;   /* in place of the baked file's */
     uint32_t embree_levels; /* a bit for each RTCBuildQuality that it may use; by default medium and high */
+    const embree_scene *procedural; /* in place of those. Hits must then be at the same t */
     const rk_trace_options *options;
     /* In place of rk_trace_closest and rk_trace_occluded. */
     rk_status (*call)(const our_trace *t, size_t first, size_t count);
