@@ -57,9 +57,11 @@ static void measure(benchmark *b, const char *path, const char *const *models)
     fprintf(stderr, "Measuring %s\n", m.name);
     for (size_t turn = 0; turn < o->threads.count; turn++) {
         session both = session_begin(b, &s, o->threads.items[turn], o->isa);
-        for (size_t i = 0; i < SECTIONS; i++)
+        for (size_t i = 0; i < SECTIONS; i++) {
+            s.samples_rays = sections[i].once;
             if (is_chosen(o->sections, i) && sections[i].models == models && (turn == 0 || !sections[i].once))
                 sections[i].measure(&both);
+        }
         session_end(&both);
     }
     subject_free(&s);

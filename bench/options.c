@@ -24,14 +24,14 @@ static const char usage[] =
     "  -q, --quality NAME    fast, default or best: of the baked file (default: best), and the only\n"
     "                        build and tree to time (default: each)\n"
     "  -w, --width PIXELS    of the square image, a multiple of 8; default: 512\n"
-    "  -n, --repeats COUNT   default: 5; a race stops sooner once it has taken 2 seconds\n"
+    "  -n, --repeats COUNT   default: 5; a slow race stops after 2 or 3\n"
     "  -b, --batches LIST    rays in each call of the section `calls`; default: 1,16\n"
     "  -v, --view SEED       another view and light for each number\n"
     "  -C, --chart FILE      also draw the headline ratios there, as SVG\n"
     "  -c, --cache FOLDER    keep baked files there, and use those that it has, however old\n"
     "  -a, --alone           leave out Embree\n"
     "\n"
-    "Sections (* with the first thread count only):\n";
+    "Sections (* with the first thread count only, and a sample of the rays):\n";
 
 _Noreturn static void refuse(const char *fault, const char *text)
 {

@@ -7,7 +7,15 @@
 static const double HOPELESS_RATIO = 1.4;
 enum { QUALIFYING_REPEATS = 2 };
 
-static const double LONG_RACE_SECONDS = 2;
+/* A race ends early once it has had the time for its repeats, or for long jobs after the qualifying ones. */
+static const double SECONDS_FOR_A_REPEAT = 0.12, LONG_RACE_SECONDS = 1.5;
+
+static bool has_run_enough(const race *r, uint32_t repeats, double spent)
+{
+    double allowed = SECONDS_FOR_A_REPEAT * r->repeats;
+    return repeats == r->repeats || (repeats > QUALIFYING_REPEATS && spent > allowed) ||
+           (repeats == QUALIFYING_REPEATS && spent > fmax(allowed, LONG_RACE_SECONDS));
+}
 
 void race_enter(race *r, contender c)
 {
@@ -69,7 +77,7 @@ comparison race_run(const race *r)
     double seconds[MAX_CONTENDERS][MAX_REPEATS] = {{0}};
     double spent = 0;
     uint32_t repeats = 0;
-    for (; repeats < r->repeats && (repeats < QUALIFYING_REPEATS || spent < LONG_RACE_SECONDS); repeats++) {
+    for (; !has_run_enough(r, repeats, spent); repeats++) {
         for (size_t way = 0; way < r->count; way++) {
             bool stopped = way > 0 && repeats >= QUALIFYING_REPEATS && is_hopeless(seconds, r->count, way);
             seconds[way][repeats] = stopped ? INFINITY : contender_seconds(&r->contenders[way], r->threads);

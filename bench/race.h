@@ -31,7 +31,7 @@ void race_enter(race *r, contender c);
 double contender_seconds(const contender *c, uint32_t threads);
 
 /* Median seconds, ours and those of the rival's best way. The ratio is the median of each repeat's own,
- * which cancels slow drifts of the machine. A race that takes seconds ends after fewer repeats. */
+ * which cancels slow drifts of the machine. A slow race ends after fewer repeats. */
 comparison race_run(const race *r);
 
 /* Of up to MAX_REPEATS values. */

@@ -81,6 +81,20 @@ void ray_sets_make(ray_set sets[RAY_KINDS], const model *m, rk_context *ctx, con
     add_shuffled(&sets[RAYS_OCCLUSION], &sets[RAYS_BOUNCE]);
 }
 
+ray_set ray_set_sample(const ray_set *whole)
+{
+    enum { RUN = 4096, MOST_RAYS = 16 * RUN };
+    ray_set sample = *whole;
+    sample.rays = NEW(rk_ray, MOST_RAYS);
+    sample.count = 0;
+    for (size_t first = 0; first < whole->count; first += RUN * rk_divide_up(whole->count, MOST_RAYS)) {
+        size_t count = RK_MIN(RUN, whole->count - first);
+        memcpy(sample.rays + sample.count, whole->rays + first, count * sizeof *whole->rays);
+        sample.count += count;
+    }
+    return sample;
+}
+
 void ray_sets_free(ray_set sets[RAY_KINDS])
 {
     for (int kind = 0; kind < RAY_KINDS; kind++)

@@ -28,6 +28,10 @@ typedef struct {
 /* `root` is built from the model, and `width` is a multiple of TILE_WIDTH. `seed` chooses the view. */
 void ray_sets_make(ray_set sets[RAY_KINDS], const model *m, rk_context *ctx, const rk_accel *root,
                    uint32_t width, uint32_t seed);
+
+/* Evenly spaced runs of a set, which are as coherent as the whole. */
+ray_set ray_set_sample(const ray_set *whole);
+
 void ray_sets_free(ray_set sets[RAY_KINDS]);
 
 #endif

@@ -132,29 +132,33 @@ static phrase vector_phrase(vector v)
 }
 
 /* The peer always starts from the mesh. */
-static void measure_queries(const workplace *w, table *t, const char *scene, const char *mesh)
+static comparison race_trace(const workplace *w, const char *scene, const char *mesh, const char *rays)
+{
+    const char *extension = strrchr(rays, '.');
+    return race_processes(
+        w, WORDS("trace", scene, "--rays", rays, "-o", phrase_of("ours%s", extension).text),
+        WORDS(PEER_PROGRAM, w->threads, "trace", mesh, rays, phrase_of("theirs%s", extension).text));
+}
+
+static void measure_queries(const workplace *w, table *t, const char *mesh)
 {
     const model *m = w->session->subject->model;
-    const char *const tables[][4] = {{"one ray", "ray.csv", "ours.csv", "theirs.csv"},
-                                     {"trace, CSV", "rays.csv", "ours.csv", "theirs.csv"},
-                                     {"trace, .npy", "rays.npy", "ours.npy", "theirs.npy"}};
-    for (size_t i = 0; i < RK_COUNT_OF(tables); i++)
-        table_add(t, tables[i][0],
-                  race_processes(w, WORDS("trace", scene, "--rays", tables[i][1], "-o", tables[i][2]),
-                                 WORDS(PEER_PROGRAM, w->threads, "trace", mesh, tables[i][1], tables[i][3])));
+    table_add(t, "one ray", race_trace(w, mesh, mesh, "ray.csv"));
+    table_add(t, "trace, CSV", race_trace(w, mesh, mesh, "rays.csv"));
+    table_add(t, "trace, .npy", race_trace(w, mesh, mesh, "rays.npy"));
 
     const char **their_points = WORDS(PEER_PROGRAM, w->threads, "nearest", mesh, "points.csv", "theirs.csv");
     table_add(t, "nearest",
               model_placed_triangle_count(m) > MOST_FLAT_TRIANGLES
                   ? (comparison){0}
-                  : race_processes(w, WORDS("nearest", scene, "--points", "points.csv", "-o", "ours.csv"),
+                  : race_processes(w, WORDS("nearest", mesh, "--points", "points.csv", "-o", "ours.csv"),
                                    their_points));
 
     view v = view_of(m);
     phrase eye = vector_phrase(v.eye), target = vector_phrase(v.target), up = vector_phrase(v.up);
     table_add(t, "render normals",
               race_processes(w,
-                             WORDS("render", scene, "-o", "ours.png", "--mode", "normals", "--size",
+                             WORDS("render", mesh, "-o", "ours.png", "--mode", "normals", "--size",
                                    PICTURE_SIDE, "--eye", eye.text, "--target", target.text, "--up", up.text),
                              WORDS(PEER_PROGRAM, w->threads, "render", mesh, "theirs.png", PICTURE_SIDE,
                                    eye.text, target.text, up.text)));
@@ -167,7 +171,7 @@ static void measure_from_mesh(const workplace *w, const char *mesh)
     table_add(t, "bake",
               race_processes(w, WORDS("bake", mesh, "-o", "baked.rks"),
                              WORDS(PEER_PROGRAM, w->threads, "bake", mesh)));
-    measure_queries(w, t, mesh, mesh);
+    measure_queries(w, t, mesh);
     uint64_t wrong = s->device ? count_wrong(w) : 0;
     s->benchmark->wrong_hits += wrong;
     table_add_count(t, "wrong", wrong);
@@ -176,8 +180,10 @@ static void measure_from_mesh(const workplace *w, const char *mesh)
 static void measure_from_baked(const workplace *w, const char *mesh)
 {
     table *t = session_row(w->session, "Commands on a baked file, against the same and zstd", "milliseconds");
-    measure_queries(w, t, "baked.rks", mesh);
-    table_add(t, "render", race_processes(w, WORDS("render", "baked.rks", "-o", "ours.png"), NULL));
+    table_add(t, "one ray", race_trace(w, "baked.rks", mesh, "ray.csv"));
+    table_add(t, "trace, .npy", race_trace(w, "baked.rks", mesh, "rays.npy"));
+    table_add(t, "render, 256x192",
+              race_processes(w, WORDS("render", "baked.rks", "-o", "ours.png", "--size", "256x192"), NULL));
     table_add(t, "compress",
               race_processes(w, WORDS("compress", "baked.rks", "-o", "small.rks"),
                              WORDS("zstd", "-qf", phrase_of("-T%s", w->threads).text, "baked.rks")));

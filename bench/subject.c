@@ -60,18 +60,22 @@ const ray_set *subject_rays(subject *s, ray_kind kind)
     const rk_accel *root = subject_root(s);
     if (!s->rays[kind].rays)
         ray_sets_make(s->rays, s->model, s->ctx, root, s->width, s->seed);
-    return &s->rays[kind];
+    if (s->samples_rays && !s->samples[kind].rays)
+        s->samples[kind] = ray_set_sample(&s->rays[kind]);
+    return s->samples_rays ? &s->samples[kind] : &s->rays[kind];
 }
 
 void subject_set_width(subject *s, uint32_t width)
 {
     ray_sets_free(s->rays);
+    ray_sets_free(s->samples);
     s->width = width;
 }
 
 void subject_free(subject *s)
 {
     ray_sets_free(s->rays);
+    ray_sets_free(s->samples);
     rk_scene_close(s->scene);
     if (s->ctx && !s->cache)
         unlink(s->path);

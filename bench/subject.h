@@ -13,11 +13,12 @@ typedef struct {
     uint32_t width;    /* of the image */
     uint32_t seed;     /* of the view, or 0 for the usual one */
     const char *cache; /* a folder that keeps baked files, or NULL for a temporary one */
+    bool samples_rays; /* may change between sections */
 
     char path[PATH_MAX];
     rk_context *ctx;
     rk_scene *scene;
-    ray_set rays[RAY_KINDS];
+    ray_set rays[RAY_KINDS], samples[RAY_KINDS];
 } subject;
 
 /* Another model, with the same settings. */
