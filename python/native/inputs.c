@@ -10,12 +10,18 @@ typedef struct {
 
 RK_INLINE parameter parameter_of(query_kind kind, int input)
 {
-    static const parameter rays[COLUMN_COUNT] = {
-        [ORIGINS] = {"origins", 3}, [DIRECTIONS] = {"directions", 3}, [TMIN] = {"tmin", 1},
-        [TMAX] = {"tmax", 1},       [POSES] = {"poses", 4, true},     [IGNORED] = {"ignore", 3, true, true}};
-    static const parameter points[COLUMN_COUNT] = {[ORIGINS] = {"points", 3}, [RADII] = {"radius", 1, true}};
-    static const parameter boxes[COLUMN_COUNT] = {[ORIGINS] = {"lower", 3}, [DIRECTIONS] = {"upper", 3}};
-    static const parameter spheres[COLUMN_COUNT] = {[ORIGINS] = {"centres", 3}, [DIRECTIONS] = {"radius", 1}};
+    static const parameter rays[COLUMN_COUNT] = {[ORIGINS] = {"origins", .width = 3},
+                                                 [DIRECTIONS] = {"directions", .width = 3},
+                                                 [TMIN] = {"tmin", .width = 1},
+                                                 [TMAX] = {"tmax", .width = 1},
+                                                 [POSES] = {"poses", 4, .optional = true},
+                                                 [IGNORED] = {"ignore", 3, true, true}};
+    static const parameter points[COLUMN_COUNT] = {
+        [ORIGINS] = {"points", .width = 3}, [RADII] = {"radius", 1, .optional = true}};
+    static const parameter boxes[COLUMN_COUNT] = {
+        [ORIGINS] = {"lower", .width = 3}, [DIRECTIONS] = {"upper", .width = 3}};
+    static const parameter spheres[COLUMN_COUNT] = {
+        [ORIGINS] = {"centres", .width = 3}, [DIRECTIONS] = {"radius", .width = 1}};
     if (input == MASKS)
         return (parameter){"mask", 1, .whole = true};
     return (takes_rays(kind)          ? rays

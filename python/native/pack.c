@@ -64,14 +64,49 @@ RK_INLINE void pose_run(const column *poses, int64_t offset, run rays, number_ty
     }
 }
 
+RK_INLINE void ray_run(const column *columns, const int64_t *offsets, uint32_t axis, run rays,
+                       number_type type)
+{
+    const char *origin = columns[ORIGINS].data + offsets[ORIGINS];
+    const char *direction = columns[DIRECTIONS].data + offsets[DIRECTIONS];
+    int64_t origin_stride = columns[ORIGINS].strides[axis],
+            direction_stride = columns[DIRECTIONS].strides[axis];
+    float tmin = (float)columns[TMIN].constant, tmax = (float)columns[TMAX].constant;
+    for (float *to = (float *)rays.to; rays.count--;
+         to += 8, origin += origin_stride, direction += direction_stride) {
+        RK_UNROLLED_FOR (uint32_t n = 0; n < 3; n++) {
+            to[n] = (float)load_number(type, origin + n * number_size(type));
+            to[4 + n] = (float)load_number(type, direction + n * number_size(type));
+        }
+        to[3] = tmin;
+        to[7] = tmax;
+    }
+}
+
+/* Rows of one real type, with one range for all, become float32 rays in a single pass. */
+static bool has_usual_rays(const column *columns)
+{
+    number_type type = columns[ORIGINS].type;
+    return columns[TMIN].width && !columns[TMIN].data && !columns[TMAX].data && type <= FLOAT64 &&
+           columns[DIRECTIONS].type == type && columns[ORIGINS].packed_type == FLOAT32 &&
+           columns[ORIGINS].number_stride == number_size(type) &&
+           columns[DIRECTIONS].number_stride == number_size(type);
+}
+
 void pack_items(const column_set *set, uint64_t first, uint64_t count, char *staging)
 {
     uint32_t last = set->axis_count - 1;
+    bool usual = has_usual_rays(set->columns);
     for (uint64_t done = 0, length; done < count; done += length) {
         int64_t offsets[COLUMN_COUNT];
         uint64_t left_in_row = set->sizes[last] - locate_item(set, first + done, COLUMN_COUNT, offsets);
         length = RK_MIN(RK_MIN(left_in_row, count - done), LONGEST_RUN);
-        for (int c = 0; c < COLUMN_COUNT; c++) {
+        run rays = {.to = staging + done * set->columns[ORIGINS].packed_stride, .count = length};
+        if (usual && set->columns[ORIGINS].type == FLOAT32)
+            ray_run(set->columns, offsets, last, rays, FLOAT32);
+        else if (usual)
+            ray_run(set->columns, offsets, last, rays, FLOAT64);
+        for (int c = usual ? POSES : 0; c < COLUMN_COUNT; c++) {
             const column *from = &set->columns[c];
             if (!from->width)
                 continue;
