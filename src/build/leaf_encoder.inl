@@ -18,11 +18,6 @@ RK_INLINE uint32_t bits_needed(uint32_t value)
     return 63 - (uint32_t)__builtin_clzll(2 * (uint64_t)value + 1);
 }
 
-RK_INLINE int8 lanes_below(uint32_t count, int half)
-{
-    return less_int(LANE_NUMBERS + 8 * half, splat_int((int32_t)count));
-}
-
 /* A leaf's four arrays of bit fields, in the order in which they lie. They are worked on side by side, since
  * each step waits on the last. */
 enum { ID_ARRAY, FIRST_ROW, ARRAYS = 4 };

@@ -105,61 +105,20 @@ static rk_status key_chunk(const rk_tree *tree, const rk_key_frame *frame, uint3
     return RK_OK;
 }
 
-/* The corners of the triangles of some entries. */
-typedef struct {
-    _Alignas(32) float4 positions[3 * KEY_BATCH + 64];
-    int4 sources[3 * KEY_BATCH]; /* if wanted: an index, and its mesh's first id */
-} corner_batch;
-
-/* Goes on for as long as they are of one mesh. Returns where it stopped. */
-RK_INLINE uint32_t fetch_from_mesh(corner_batch *corners, const rk_mesh_view *source, const uint64_t *entries,
-                                   uint32_t first, uint32_t count, bool common, bool with_sources)
-{
-    const rk_mesh_view mesh = copy_mesh(source, common);
-    size_t i = first;
-    for (; i < count && rk_mesh_has(&mesh, (uint32_t)entries[i]); i++) {
-        uint32_t primitive = (uint32_t)entries[i] - mesh.first_id;
-        RK_UNROLLED_FOR (uint32_t corner = 0; corner < 3; corner++) {
-            uint32_t index = rk_mesh_index(&mesh, primitive, corner);
-            corners->positions[3 * i + corner] = load_vertex(&mesh, index);
-            if (with_sources)
-                corners->sources[3 * i + corner] = (int4){(int32_t)index, (int32_t)mesh.first_id};
-        }
-    }
-    return (uint32_t)i;
-}
-
-static void fetch_entries(corner_batch *corners, const rk_tree *tree, const uint64_t *entries, uint32_t count,
-                          bool with_sources)
-{
-    const rk_mesh_view *mesh = tree->meshes.meshes;
-    for (uint32_t i = 0; i < count;) {
-        mesh = rk_mesh_of(&tree->meshes, (uint32_t)entries[i], mesh);
-        i = is_common(mesh) && !with_sources
-                ? fetch_from_mesh(corners, mesh, entries, i, count, true, false)
-                : fetch_from_mesh(corners, mesh, entries, i, count, false, with_sources);
-    }
-}
-
-/* Most of the next entries are of the same mesh as the first, and a wrong address does no harm. */
-RK_INLINE void prefetch_entries(const rk_tree *tree, const uint64_t *entries, uint32_t count)
-{
-    const rk_mesh_view *mesh = rk_mesh_of(&tree->meshes, (uint32_t)entries[0], tree->meshes.meshes);
-    uintptr_t step = 3 * (uintptr_t)(mesh->indices ? mesh->index_size : mesh->stride);
-    uintptr_t start = (uintptr_t)(mesh->indices ? mesh->indices : mesh->vertices) - mesh->first_id * step;
-    for (uint32_t i = 0; i < count; i++)
-        __builtin_prefetch((const void *)(start + (uint32_t)entries[i] * step));
-}
-
 static void rekey(const rk_tree *tree, const rk_key_frame *frame, uint64_t *entries, uint32_t count)
 {
     key_batch batch = {0};
-    corner_batch corners;
+    const rk_mesh_view *mesh = tree->meshes.meshes;
     for (uint32_t first = 0; first < count; first += KEY_BATCH) {
         uint32_t some = RK_MIN(count - first, KEY_BATCH);
-        fetch_entries(&corners, tree, entries + first, some, false);
-        for (uint32_t i = 0; i < some; i++)
-            add_to_batch(&batch, i, bound_corners(corners.positions + 3 * i), (uint32_t)entries[first + i]);
+        for (uint32_t i = 0; i < some; i++) {
+            uint32_t id = (uint32_t)entries[first + i];
+            mesh = rk_mesh_of(&tree->meshes, id, mesh);
+            float4 corners[3];
+            RK_UNROLLED_FOR (uint32_t corner = 0; corner < 3; corner++)
+                corners[corner] = load_vertex(mesh, rk_mesh_index(mesh, id - mesh->first_id, corner));
+            add_to_batch(&batch, i, bound_corners(corners), id);
+        }
         write_entries(entries + first, frame, &batch, some);
     }
 }

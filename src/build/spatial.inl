@@ -5,7 +5,7 @@
 /* The heuristic overrates cuts, since reinsertion also lifts large triangles out of the way. */
 #define CUT_COST_SHARE 0.84f
 
-enum { CUT_SAMPLES = 4096 };
+enum { CUT_SAMPLES = 4096, LONG_PIECE_SLABS = 6 };
 
 typedef struct {
     float4 corners[2][3];
@@ -61,15 +61,10 @@ RK_INLINE bool is_inverted(vector_box box)
     return sign_bits(box_extent(box) < 0) != 0;
 }
 
-RK_INLINE vector_box grow_unless_inverted(vector_box box, vector_box other)
-{
-    return is_inverted(other) ? box : max8(box, other);
-}
-
-/* A bin's count is of the pieces that start in it. */
+/* A piece is in the bin of `starts` where it starts, and that of `ends` where it ends. So is its box, unless
+ * it is long enough for its shape to matter: then each slab gets a part. */
 typedef struct {
-    bin_set bins;
-    _Alignas(32) int32_t ends[3][BINS];
+    bin_set starts, ends;
     float4 start, width;
 } slab_set;
 
@@ -78,17 +73,23 @@ RK_INLINE float slab_end(const slab_set *slabs, uint32_t axis, int32_t bin)
     return slabs->start[axis] + slabs->width[axis] * (float)(bin + 1);
 }
 
+RK_INLINE void add_to_slabs(slab_set *slabs, uint32_t axis, int32_t first, int32_t last, vector_box box)
+{
+    slabs->starts.box[axis][first] = max8(slabs->starts.box[axis][first], box);
+    slabs->ends.box[axis][last] = max8(slabs->ends.box[axis][last], box);
+}
+
 static void add_across_slabs(slab_set *slabs, const piece_shape *shape, vector_box box, uint32_t axis,
                              int32_t first, int32_t last)
 {
-    vector_box *bins = slabs->bins.box[axis];
-    for (int32_t bin = first; bin < last; bin++) {
-        vector_box parts[2];
-        cut_box(shape, box, axis, slab_end(slabs, axis, bin), parts);
-        bins[bin] = grow_unless_inverted(bins[bin], parts[0]);
+    for (int32_t bin = first; bin <= last; bin++) {
+        vector_box parts[2] = {box, box};
+        if (bin < last)
+            cut_box(shape, box, axis, slab_end(slabs, axis, bin), parts);
+        if (!is_inverted(parts[0]))
+            add_to_slabs(slabs, axis, bin, bin, parts[0]);
         box = parts[1];
     }
-    bins[last] = grow_unless_inverted(bins[last], box);
 }
 
 static void fill_slabs(slab_set *slabs, const rk_tree *tree, const rk_piece *pieces, uint32_t count,
@@ -97,27 +98,28 @@ static void fill_slabs(slab_set *slabs, const rk_tree *tree, const rk_piece *pie
     float4 extent = max4(box_extent(all), low_half(splat(0x1p-100f))), scale = (BINS - 0.01f) / extent;
     slabs->start = -low_half(all);
     slabs->width = 1 / scale;
-    clear_bins(&slabs->bins);
-    memset(slabs->ends, 0, sizeof slabs->ends);
+    clear_bins(&slabs->starts);
+    clear_bins(&slabs->ends);
     const rk_mesh_view *mesh = tree->meshes.meshes;
     for (uint32_t i = 0; i < count; i += step) {
         vector_box box = load_box(&pieces[i]);
         int4 first = __builtin_convertvector((-low_half(box) - slabs->start) * scale, int4);
         int4 last = __builtin_convertvector((high_half(box) - slabs->start) * scale, int4);
-        piece_shape shape;
-        shape.count = 0;
-        if (sign_bits(first < last) && may_cut(tree, &pieces[i], &mesh))
-            load_shape(&shape, &pieces[i], mesh);
-        else
+        if (!may_cut(tree, &pieces[i], &mesh))
             first = last = (first + last) >> 1;
-        for (uint32_t axis = 0; axis < 3; axis++) {
-            slabs->bins.count[axis][first[axis]]++;
-            slabs->ends[axis][last[axis]]++;
-            if (first[axis] < last[axis])
-                add_across_slabs(slabs, &shape, box, axis, first[axis], last[axis]);
-            else
-                slabs->bins.box[axis][first[axis]] = max8(slabs->bins.box[axis][first[axis]], box);
+        RK_UNROLLED_FOR (uint32_t axis = 0; axis < 3; axis++) {
+            slabs->starts.count[axis][first[axis]]++;
+            slabs->ends.count[axis][last[axis]]++;
         }
+        if (!sign_bits(last - first >= LONG_PIECE_SLABS)) {
+            RK_UNROLLED_FOR (uint32_t axis = 0; axis < 3; axis++)
+                add_to_slabs(slabs, axis, first[axis], last[axis], box);
+            continue;
+        }
+        piece_shape shape;
+        load_shape(&shape, &pieces[i], mesh);
+        for (uint32_t axis = 0; axis < 3; axis++)
+            add_across_slabs(slabs, &shape, box, axis, first[axis], last[axis]);
     }
 }
 
@@ -135,21 +137,20 @@ static void price_cuts(const slab_set *slabs, uint32_t axis, int32_t count, int3
     vector_box above[BINS], below = empty_box();
     above[BINS - 1] = empty_box();
     for (int bin = BINS - 1; bin > 0; bin--)
-        above[bin - 1] = max8(above[bin], slabs->bins.box[axis][bin]);
+        above[bin - 1] = max8(above[bin], slabs->ends.box[axis][bin]);
     int32_t on_left = 0, on_right = count;
     for (int32_t bin = 0; bin < BINS - 1; bin++) {
-        below = max8(below, slabs->bins.box[axis][bin]);
-        on_left += slabs->bins.count[axis][bin];
-        on_right -= slabs->ends[axis][bin];
+        below = max8(below, slabs->starts.box[axis][bin]);
+        on_left += slabs->starts.count[axis][bin];
+        on_right -= slabs->ends.count[axis][bin];
         int32_t cuts = on_left + on_right - count;
-        float cost = half_area(below) * (float)on_left + half_area(above[bin]) * (float)on_right +
-                     cut_cost * (float)cuts;
+        float at = slab_end(slabs, axis, bin);
+        vector_box left = min8(below, half_space(axis, false, at)),
+                   right = min8(above[bin], half_space(axis, true, at));
+        float cost =
+            half_area(left) * (float)on_left + half_area(right) * (float)on_right + cut_cost * (float)cuts;
         if (on_left && on_right && cuts <= room && cost < best->cost)
-            *best = (cutting_plane){axis,
-                                    slab_end(slabs, axis, bin),
-                                    cost,
-                                    {below, above[bin]},
-                                    {(float)on_left, (float)on_right}};
+            *best = (cutting_plane){axis, at, cost, {left, right}, {(float)on_left, (float)on_right}};
     }
 }
 
@@ -204,19 +205,24 @@ static uint32_t cut_pieces(const rk_tree *tree, rk_span *span, cutting_plane *pl
     return left_count;
 }
 
+RK_INLINE bool may_repay_cuts(const rk_tree *tree, vector_box overlap, uint32_t count)
+{
+    return !is_inverted(overlap) && half_area(overlap) * (float)count >= 16 * tree->cut_cost;
+}
+
 /* The span is already split without cuts. If a cutting plane does better on a sample, splits it by that
  * instead, adding to its count. Returns the count on the left. */
 __attribute__((noinline)) static uint32_t try_cutting(const rk_tree *tree, rk_span *span, uint32_t left_count)
 {
     rk_piece *pieces = tree->pieces + span->first;
-    uint32_t step = sample_step(span->count, CUT_SAMPLES), samples = (span->count - 1) / step + 1;
+    uint32_t step = sample_step(span->count, 4096), samples = (span->count - 1) / step + 1;
     uint32_t left_samples = (left_count - 1) / step + 1, right_start = left_samples * step;
     if (left_samples == samples)
         return left_count;
     vector_box left = bound_pieces(pieces, left_count, step);
     vector_box right = bound_pieces(pieces + right_start, span->count - right_start, step),
                overlap = min8(left, right);
-    if (is_inverted(overlap) || half_area(overlap) * (float)span->count < 16 * tree->cut_cost)
+    if (!may_repay_cuts(tree, overlap, span->count))
         return left_count;
     slab_set slabs;
     fill_slabs(&slabs, tree, pieces, span->count, step, max8(left, right));
@@ -266,6 +272,20 @@ __attribute__((noinline)) static uint32_t split_without_cuts(const rk_tree *tree
     rk_plane plane;
     return find_plane(tree, pieces, span.count, &plane) ? partition(pieces, span.count, &plane)
                                                         : rk_halve_pieces(pieces, span.count);
+}
+
+/* Like split_span, but only if that cuts some pieces. */
+static bool split_by_cutting(const rk_tree *tree, rk_span span, rk_span sides[2])
+{
+    uint32_t count = span.count;
+    if (!span.spare || rk_must_halve(tree, count + span.spare, span.depth) ||
+        !may_repay_cuts(tree, bound_pieces(tree->pieces + span.first, count, 1), count))
+        return false;
+    uint32_t left_count = try_cutting(tree, &span, split_without_cuts(tree, span));
+    if (span.count == count)
+        return false;
+    share_room(tree, span, left_count, sides);
+    return true;
 }
 
 static void split_span(const rk_tree *tree, rk_span span, bool evenly, rk_span sides[2])

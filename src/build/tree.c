@@ -79,6 +79,8 @@ void rk_carve_tree(rk_tree *tree, const rk_build_shape *shape, uintptr_t *scratc
     workspace =
         RK_MAX(workspace, movable_count(shape, shape->item_count) * (sizeof(rk_movable) + sizeof(uint64_t)));
     tree->workers = rk_carve(scratch, workers * sizeof(rk_worker_space));
+    bool large_clusters = tree->quality == RK_QUALITY_BEST && !instances;
+    tree->large_clusters = large_clusters ? rk_carve(scratch, workers * sizeof *tree->large_clusters) : NULL;
     tree->chunks = rk_carve(scratch, rk_chunk_count(shape->item_count) * sizeof(rk_gathered));
     tree->workspace = rk_carve(scratch, workspace);
     tree->digit_counts = rk_carve(scratch, tree->sorts ? 2 * workers * sizeof(rk_digit_counts) : 0);
@@ -119,7 +121,7 @@ rk_status rk_grow_tree(rk_tree *tree)
         RK_TRY(rk_close_gaps(tree));
         tree->unit_area = typical_area(tree);
     }
-    tree->record_cost = tree->unit_area * 20;
+    tree->record_cost = tree->unit_area * 35;
     tree->cut_cost = tree->unit_area * 400;
     tree->spare_count = cuts_allowed(&tree->job->shape, tree->active_count);
     tree->arena_used = tree->sorts ? 0 : (tree->piece_count + tree->spare_count) * sizeof(rk_piece);

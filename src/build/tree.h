@@ -54,7 +54,9 @@ enum {
     RK_PIECES_THAT_FIT = 4, /* in a leaf, whatever they are */
     RK_LEVELS_PER_NODE = 3, /* a node can always take in this many levels of branches */
     RK_ARENA_BLOCK = 4096,
-    RK_LARGEST_RECORD = 480
+    RK_LARGEST_RECORD = 480,
+    RK_LARGE_CLUSTER = 128, /* in pieces (cluster.inl) */
+    RK_CLUSTER_BYTES_PER_PIECE = 160
 };
 
 /* A node of the top of the tree, while subtrees are moved about in it. */
@@ -94,6 +96,7 @@ typedef struct rk_tree {
     uint32_t root; /* RK_NONE if there are no pieces */
 
     rk_worker_space *workers;
+    char (*large_clusters)[RK_LARGE_CLUSTER * RK_CLUSTER_BYTES_PER_PIECE]; /* one for each worker, or NULL */
     void *workspace; /* for one step of the build at a time */
     _Alignas(64) _Atomic uint64_t arena_used;
 } rk_tree;

@@ -134,6 +134,11 @@ RK_INLINE int8 less_int(int8 a, int8 b)
 #endif
 }
 
+RK_INLINE int8 lanes_below(uint32_t count, int half)
+{
+    return less_int(LANE_NUMBERS + 8 * half, splat_int((int32_t)count));
+}
+
 RK_INLINE int8 min_int(int8 a, int8 b)
 {
 #ifdef __AVX2__
@@ -273,11 +278,15 @@ RK_INLINE float4 box_centre(vector_box box)
     return high_half(box) - low_half(box);
 }
 
-RK_INLINE float half_area(vector_box box)
+RK_INLINE float half_area_of_extent(float4 extent)
 {
-    float4 extent = box_extent(box);
     float4 faces = extent * SHUFFLE(extent, extent, 1, 2, 0, 3);
     return faces[0] + faces[1] + faces[2];
+}
+
+RK_INLINE float half_area(vector_box box)
+{
+    return half_area_of_extent(box_extent(box));
 }
 
 RK_INLINE float8 half_areas(const float4 extents[8])

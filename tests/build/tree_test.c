@@ -215,7 +215,8 @@ TEST(a_regular_mesh_fills_its_leaves_and_children_lie_towards_their_corners)
     terrain land = make_terrain(&(random_source){6}, 64);
     for (uint32_t i = 0; i < QUALITY_COUNT; i++) {
         rk_accel *blas = build_verified(blas_inputs(&land.geometry, 1, qualities[i]));
-        CHECK(blas->leaf_count * 9 < blas->item_count && blas->node_count * 4 < blas->leaf_count);
+        uint32_t fill = qualities[i] == RK_BUILD_PREFER_FAST_TRACE ? 14 : 9;
+        CHECK(blas->leaf_count * fill < blas->item_count && blas->node_count * 4 < blas->leaf_count);
         free(blas);
     }
     free_terrain(&land);
