@@ -51,8 +51,8 @@ RK_INLINE void carve_cluster(cluster *c, void *memory, uint32_t capacity)
 
 /* Fetches the corners of pieces from `first` on, for as long as they are of one mesh. Returns where it
  * stopped. */
-RK_INLINE uint32_t fetch_corners(cluster *c, const rk_tree *tree, const rk_mesh_view *source, uint32_t first,
-                                 uint32_t count, bool common, bool updatable)
+RK_INLINE uint32_t fetch_corners(const cluster *c, const rk_tree *tree, const rk_mesh_view *source,
+                                 uint32_t first, uint32_t count, bool common, bool updatable)
 {
     const rk_mesh_view mesh = copy_mesh(source, common);
     uint32_t i = first;
@@ -73,7 +73,7 @@ RK_INLINE uint32_t fetch_corners(cluster *c, const rk_tree *tree, const rk_mesh_
     return i;
 }
 
-RK_INLINE void fetch_cluster(cluster *c, const rk_tree *tree, uint32_t count)
+RK_INLINE void fetch_cluster(const cluster *c, const rk_tree *tree, uint32_t count)
 {
     const rk_mesh_view *mesh = tree->meshes.meshes;
     for (uint32_t i = 0; i < count;) {
@@ -85,7 +85,7 @@ RK_INLINE void fetch_cluster(cluster *c, const rk_tree *tree, uint32_t count)
 }
 
 /* Every corner writes its number to its key's slot, last to first, and then reads back the first's. */
-RK_INLINE void weld_cluster(cluster *c, uint32_t count)
+RK_INLINE void weld_cluster(const cluster *c, uint32_t count)
 {
     float4 *keys = c->key;
     _Alignas(32) uint32_t slots[CLUSTER_CORNERS];
@@ -111,7 +111,7 @@ RK_INLINE void weld_cluster(cluster *c, uint32_t count)
     }
 }
 
-static void give_bits_to_shared_vertices(cluster *c, uint32_t count)
+static void give_bits_to_shared_vertices(const cluster *c, uint32_t count)
 {
     bool is_shared[CLUSTER_CORNERS] = {0};
     uint8_t bits[CLUSTER_CORNERS];
@@ -131,7 +131,7 @@ static void give_bits_to_shared_vertices(cluster *c, uint32_t count)
 }
 
 /* Each piece's rank is the number of smaller keys, which are distinct. */
-RK_INLINE void sort_cluster(cluster *c, uint32_t count, vector_box all)
+RK_INLINE void sort_cluster(const cluster *c, uint32_t count, vector_box all)
 {
     float4 centres[RK_LARGE_CLUSTER + 8];
     for (uint32_t i = 0; i < count; i++)
@@ -159,7 +159,7 @@ RK_INLINE void sort_cluster(cluster *c, uint32_t count, vector_box all)
 }
 
 /* The error of a hit grows with the whole triangle (format/boxes.h). The last term outweighs the rounding. */
-static void pad_part(cluster *c, uint32_t member)
+static void pad_part(const cluster *c, uint32_t member)
 {
     vector_box whole = empty_box(), part = c->box[member];
     for (uint32_t corner = 0; corner < 4; corner++)
@@ -170,10 +170,10 @@ static void pad_part(cluster *c, uint32_t member)
     c->box[member] = part + max8(part, -part) * 0x1p-22f;
 }
 
-__attribute__((noinline)) static void load_cluster(const cluster *out, const rk_tree *tree,
+__attribute__((noinline)) static void load_cluster(const cluster *source, const rk_tree *tree,
                                                    const rk_piece *pieces, uint32_t count)
 {
-    cluster copy = *out, *c = &copy;
+    const cluster copy = *source, *c = &copy;
     vector_box all = empty_box();
     for (uint32_t i = 0; i < count; i++) {
         c->box[i] = load_box(&pieces[i]);
@@ -188,8 +188,8 @@ __attribute__((noinline)) static void load_cluster(const cluster *out, const rk_
     if (!instances)
         weld_cluster(c, count);
     if (c->is_large)
-        give_bits_to_shared_vertices(out, count);
+        give_bits_to_shared_vertices(source, count);
     for (uint32_t i = 0; tree->spare_count && i < count; i++)
         if (c->flags[i] & RK_PIECE_SPLIT)
-            pad_part(out, i);
+            pad_part(source, i);
 }
