@@ -20,6 +20,8 @@ typedef struct {
     hit_state *procedural;
     uint32_t flags, instance;
     search_result result;
+    rk_ray world_ray;
+    uint32_t world_near_slots;
 } search_state;
 
 enum {
@@ -76,21 +78,32 @@ RK_DEVICE void enter_tree(search_lane *lane, const rk_accel *tree, const rk_ray 
     lane->traits |= tree->kind == RK_KIND_BOXES ? IN_BOXES : 0;
 }
 
-/* False if the ray has nothing to do there. */
-RK_DEVICE bool enter_instance(search_state *state, search_lane *lane, const rk_instance_record *record)
+/* Puts the ray in the instance that lane->next refers to, if it has anything to do there, and otherwise in
+ * the root. */
+RK_DEVICE void change_tree(search_state *state, search_lane *lane)
 {
-    const rk_accel *tlas = lane->tree;
-    if (!(record->visible & state->request->mask))
-        return false;
-    const rk_accel *blas = rk_global(rk_blas_of_entry(tlas, record->entry));
-    rk_ray world_ray = ray_of_request(state->request), ray = rk_ray_into_instance(record, &world_ray);
-    if (rk_skips_blas(state->flags, blas) || !rk_line_is_valid(ray.origin, ray.direction))
-        return false;
-    enter_tree(lane, blas, &ray);
-    state->instance = (uint32_t)(record - rk_instance_records(tlas));
-    lane->depth_at_instance = lane->depth ? lane->depth : RK_NONE;
-    lane->next = RK_ROOT_REF;
-    return true;
+    const rk_accel *tree = rk_global(state->request->root);
+    rk_ray ray = state->world_ray;
+    if (lane->next & RK_REF_LEAF) {
+        const rk_instance_record *stored = rk_instance_at(tree, lane->next);
+        rk_instance_record record = rk_load_aligned(stored);
+        bool sees = record.visible & state->request->mask;
+        const rk_accel *blas = rk_global(sees ? rk_blas_of_entry(tree, record.entry) : tree);
+        rk_ray moved = rk_ray_into_instance(&record, &ray);
+        if (sees & !rk_skips_blas(state->flags, blas) & rk_line_is_valid(moved.origin, moved.direction)) {
+            state->instance = (uint32_t)(stored - rk_instance_records(tree));
+            lane->depth_at_instance = lane->depth ? lane->depth : RK_NONE;
+            lane->next = RK_ROOT_REF;
+            tree = blas;
+            ray = moved;
+        }
+    }
+    enter_tree(lane, tree, &ray);
+}
+
+RK_DEVICE bool is_at_instance(const search_lane *lane)
+{
+    return lane->traits & IN_TLAS && lane->next & RK_REF_LEAF;
 }
 
 /* Chooses what to visit next: the first of these siblings or, if there are none, of those on the stack. */
@@ -111,27 +124,28 @@ template <bool INSTANCED> RK_DEVICE void advance(search_lane *lane, rk_walk_stac
 
 RK_DEVICE rk_ray ray_in_tree(const search_state *state, bool in_tlas)
 {
-    rk_ray ray = ray_of_request(state->request);
     if (in_tlas)
-        return ray;
+        return state->world_ray;
     rk_place place = rk_place_of(state->request->root, state->instance);
-    return rk_ray_in_place(&place, &ray);
+    return rk_ray_in_place(&place, &state->world_ray);
 }
 
 template <bool INSTANCED> RK_DEVICE void visit(search_state *state, search_lane *lane, rk_walk_stack stack)
 {
-    if (INSTANCED && lane->next == LEAVE_INSTANCE) {
-        rk_ray world_ray = ray_of_request(state->request);
-        enter_tree(lane, state->request->root, &world_ray);
+    bool leaves = INSTANCED && lane->next == LEAVE_INSTANCE;
+    if (leaves) {
+        lane->tree = rk_global(state->request->root);
+        lane->box_ray.near_slots = state->world_near_slots;
         lane->depth_at_instance = RK_NONE;
         advance<false>(lane, stack, {0, 0});
     }
-    bool at_instance = INSTANCED && lane->traits & IN_TLAS && lane->next & RK_REF_LEAF;
+    if (INSTANCED && leaves | is_at_instance(lane))
+        change_tree(state, lane);
     rk_siblings siblings = {0, 0};
-    if (!at_instance || enter_instance(state, lane, rk_instance_at(lane->tree, lane->next))) {
+    if (!INSTANCED || !is_at_instance(lane)) {
         bool is_leaf = lane->next & RK_REF_LEAF;
-        uint32_t grid_ref = lane->next - (is_leaf ? RK_REF_LEAF + sizeof(rk_box_grid) / 8 : 0), slots;
-        const rk_box_grid *grid = &rk_node_at(lane->tree, grid_ref)->boxes;
+        const rk_box_grid *grid = rk_grid_at(lane->tree, lane->next);
+        uint32_t slots;
         if (INSTANCED && RK_RARELY(lane->traits & NOT_ORDINARY))
             slots = rk_test_grid_float64(grid, ray_in_tree(state, lane->traits & IN_TLAS), lane->limit,
                                          lane->skew);
@@ -263,20 +277,20 @@ RK_DEVICE void start_search(search_state *state, search_lane *lane)
 {
     const rk_trace_request *request = state->request;
     const rk_accel *root = request->root;
-    rk_ray ray = ray_of_request(request);
+    rk_ray ray = state->world_ray = ray_of_request(request);
     require(state->self, rk_ray_is_valid(&ray), RK_MISUSE_RAY, 0);
     lane->tmin = fabsf(ray.tmin);
     lane->limit = rk_first_limit(ray.tmax);
     lane->depth_at_instance = RK_NONE;
     if (!root)
         return;
-    lane->tree = rk_global(root);
-    if (lane->tree->kind == RK_KIND_INSTANCES && lane->tree->item_count == 1) {
-        enter_instance(state, lane, rk_instance_records(lane->tree));
-    } else if (lane->tree->kind == RK_KIND_INSTANCES || !rk_skips_blas(state->flags, lane->tree)) {
-        enter_tree(lane, root, &ray);
-        lane->next = RK_ROOT_REF;
-    }
+    root = rk_global(root);
+    bool is_tlas = root->kind == RK_KIND_INSTANCES;
+    lane->next = is_tlas && root->item_count == 1 ? rk_first_instance_ref(root) : RK_ROOT_REF;
+    change_tree(state, lane);
+    state->world_near_slots = lane->box_ray.near_slots;
+    if (is_tlas ? is_at_instance(lane) : rk_skips_blas(state->flags, root))
+        lane->next = 0;
 }
 
 /* A procedural hit's own state goes to *procedural. One copy serves every trace, and its stack is free again

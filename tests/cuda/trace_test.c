@@ -1,5 +1,7 @@
 #include "compare.h"
 
+#include "format/layout.h"
+
 #include <math.h>
 #include <string.h>
 
@@ -83,6 +85,20 @@ TEST(det4_thin_packets_from_near_and_far_equal_the_cpus)
     }
 }
 
+TEST(det4_rays_at_corners_from_near_and_far_equal_the_cpus)
+{
+    random_source random = {16};
+    for (int flat = 0; flat < 2; flat++) {
+        test_world world = flat ? world_of(random_soup(&random, 500)) : random_world(&random, 12, 100);
+        subject s = prepare(&random, world, 0, 2, sized(4096, 1 << 20));
+        rk_ray *rays = (rk_ray *)s.batch.rays;
+        for (size_t i = 0; i < s.batch.count; i++)
+            rays[i] = random_ray(&random, &s.world, ldexpf(1, (int)random_below(&random, 28) - 8));
+        CHECK(compare_on_device(&s.batch) > s.batch.count / 8);
+        free_world(&s.world);
+    }
+}
+
 /* So a warp goes back and forth between packets, packets that give up, streams and rays that go alone. */
 TEST(det4_rays_that_change_kind_all_through_a_batch_equal_the_cpus)
 {
@@ -99,6 +115,22 @@ TEST(det4_rays_that_change_kind_all_through_a_batch_equal_the_cpus)
         s.batch.count -= 5;
         for (s.batch.query = CLOSEST; s.batch.query <= OCCLUDED; s.batch.query++)
             CHECK(compare_on_device(&s.batch) > s.batch.count / 8);
+        free_world(&s.world);
+    }
+}
+
+/* Only the header says so here, as a BLAS's leaves_at plays no other part in a search. */
+TEST(det4_a_blas_with_a_gibibyte_of_nodes_equals_the_cpus)
+{
+    random_source random = {15};
+    const uint64_t leaves_at = 1 << 30;
+    for (int flat = 0; flat < 2; flat++) {
+        subject s = (flat ? flat_subject : instanced_subject)(&random, 0);
+        CHECK_OK(rk_cuda_copy(gpu, (void *)&s.uploaded.blases[0]->leaves_at, &leaves_at, sizeof leaves_at));
+        compare_each_query(s.batch, s.batch.count / 4);
+        s.batch.cpu_root = s.world.meshes[0].blas;
+        s.batch.gpu_root = s.uploaded.blases[0];
+        compare_each_query(s.batch, 1);
         free_world(&s.world);
     }
 }
@@ -339,7 +371,9 @@ int main(void)
         GPU_TEST(det4_hits_equal_the_cpus_for_every_kind_of_build),
         GPU_TEST(ray15_rays_through_edges_and_vertices_of_a_closed_mesh_equal_the_cpus),
         GPU_TEST(det4_thin_packets_from_near_and_far_equal_the_cpus),
+        GPU_TEST(det4_rays_at_corners_from_near_and_far_equal_the_cpus),
         GPU_TEST(det4_rays_that_change_kind_all_through_a_batch_equal_the_cpus),
+        GPU_TEST(det4_a_blas_with_a_gibibyte_of_nodes_equals_the_cpus),
         GPU_TEST(det4_ties_go_to_the_lowest_index),
         GPU_TEST(ray5_every_set_of_flags_equals_the_cpus),
         GPU_TEST(shd5_accepting_the_first_hit_gives_one_of_the_rays_hits),

@@ -43,6 +43,18 @@ RK_DEVICE bool rk_is_ordinary(const rk_ray *ray, const rk_accel *tree)
     return rk_ray_is_ordinary(ray->origin, ray->direction, tree->reach);
 }
 
+/* For a ray whose root is a structure. */
+RK_DEVICE rk_new_ray rk_admit_ray(rk_ray ray, const rk_accel *root, uint32_t mask, bool sees)
+{
+    bool suits = rk_is_ordinary(&ray, root) & (ray.tmin >= 0) & (ray.tmin <= ray.tmax);
+    ray.tmin = fabsf(ray.tmin);
+    return {ray, root,
+            !suits ? RK_LIMIT_GO_ALONE
+            : sees ? rk_first_limit(ray.tmax)
+                   : RK_LIMIT_SEES_NOTHING,
+            mask};
+}
+
 RK_DEVICE rk_ray rk_load_ray(const rk_trace_job *job, const rk_accel *root, size_t index)
 {
     const rk_batch *batch = &job->launch->batch;
@@ -57,23 +69,18 @@ template <bool INSTANCED> RK_DEVICE rk_new_ray rk_read_ray(const rk_trace_job *j
 {
     const rk_batch *batch = &job->launch->batch;
     size_t index = job->launch->first + place;
-    rk_new_ray given = {{}, NULL, RK_LIMIT_GO_ALONE, 0};
+    const rk_new_ray unusable = {{}, NULL, RK_LIMIT_GO_ALONE, 0};
     if (place >= job->launch->count)
-        return given;
-    given.root = INSTANCED ? rk_usable_root(batch, index) : batch->root;
-    if (INSTANCED && !given.root)
-        return given;
-    const rk_accel *root = rk_global(given.root);
-    rk_ray *ray = &given.ray;
-    *ray = rk_load_ray(job, root, index);
-    given.mask = rk_batch_mask(batch, index);
+        return unusable;
+    const rk_accel *root = INSTANCED ? rk_usable_root(batch, index) : batch->root;
+    if (INSTANCED && !root)
+        return unusable;
+    root = rk_global(root);
+    rk_ray ray = rk_load_ray(job, root, index);
+    uint32_t mask = rk_batch_mask(batch, index);
     bool sees = INSTANCED ? root->kind != RK_KIND_BOXES
-                          : root == job->flat || rk_instance_records(root)->visible & given.mask;
-    sees &= !(batch->options.flags & RK_RAY_SKIP_TRIANGLES);
-    if (rk_is_ordinary(ray, root) & (ray->tmin >= 0) & (ray->tmin <= ray->tmax))
-        given.limit = sees ? rk_first_limit(ray->tmax) : RK_LIMIT_SEES_NOTHING;
-    ray->tmin = fabsf(ray->tmin);
-    return given;
+                          : root == job->flat || rk_instance_records(root)->visible & mask;
+    return rk_admit_ray(ray, root, mask, sees & !(batch->options.flags & RK_RAY_SKIP_TRIANGLES));
 }
 
 /* The whole warp calls this. */

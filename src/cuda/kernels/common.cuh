@@ -1,4 +1,5 @@
-/* What every kernel uses. The tests also compile kernels for an emulated GPU, so inline PTX stays in here. */
+/* What every kernel uses. The tests also compile kernels for an emulated GPU, so inline PTX stays in here
+ * and in halves.cuh. */
 #ifndef RK_CUDA_KERNELS_COMMON_CUH
 #define RK_CUDA_KERNELS_COMMON_CUH
 

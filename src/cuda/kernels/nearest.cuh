@@ -7,6 +7,23 @@
 #include "format/point_batch.h"
 #include "format/point_view.h"
 
+/* Conversions run at an eighth of the rate of arithmetic. So a plane's byte goes into the mantissa of this
+ * number instead: by a permutation for low planes, and by a dot product, on another pipe, for high ones. */
+#define RK_PLANE_BIAS 32768.0f
+#define RK_PLANE_BIAS_BITS 0x47000000u
+
+RK_DEVICE float rk_biased_low(uint32_t bytes, int i)
+{
+    return __uint_as_float(__byte_perm(bytes, RK_PLANE_BIAS_BITS, 0x7404 | i << 4));
+}
+
+RK_DEVICE float rk_biased_high(uint32_t bytes, int i)
+{
+    uint32_t weights = 256u << 16 * (i % 2);
+    return __uint_as_float(i < 2 ? __dp2a_lo(weights, bytes, RK_PLANE_BIAS_BITS)
+                                 : __dp2a_hi(weights, bytes, RK_PLANE_BIAS_BITS));
+}
+
 /* A slot of a node or leaf. The key is the bits of its squared distance, with the slot in the lowest 3. */
 typedef struct alignas(8) rk_near_slot {
     uint32_t parent, key;
@@ -27,8 +44,8 @@ RK_DEVICE void rk_slot_keys(const rk_point_view *view, const rk_box_grid *stored
         float per_cell = rk_cell_size(frame.cells, a) * view->weight[a];
         float start = fmaf(frame.origin[a] - view->centre[a], view->weight[a], per_cell * -RK_PLANE_BIAS);
         RK_UNROLLED_FOR (int slot = 0; slot < RK_NODE_SLOTS; slot++) {
-            float low = fmaf(rk_near_plane(slot < 4 ? q.x : q.y, slot % 4), per_cell, start);
-            float high = fmaf(rk_far_plane(slot < 4 ? q.z : q.w, slot % 4), per_cell, start);
+            float low = fmaf(rk_biased_low(slot < 4 ? q.x : q.y, slot % 4), per_cell, start);
+            float high = fmaf(rk_biased_high(slot < 4 ? q.z : q.w, slot % 4), per_cell, start);
             float gap = fmaxf(fmaxf(low, -high), 0);
             squared[slot] = fmaf(gap, gap, squared[slot]);
         }

@@ -34,14 +34,15 @@ typedef struct rk_packet_memory {
 } rk_packet_memory;
 
 typedef struct rk_packet {
-    const rk_trace_launch *launch;
     rk_packet_memory *memory;
+    const rk_trace_launch *launch;
     int budget;         /* negative once it has given up */
     float widest_limit; /* of all lanes; negative once all have ended */
 
     /* The rest is this lane's own. */
-    uint32_t place;
     rk_new_ray given;
+    uint32_t place;
+    float t; /* of the nearest hit */
 } rk_packet;
 
 /* This lane's ray in one BLAS. */
@@ -107,7 +108,9 @@ RK_DEVICE void rk_try_triangle(rk_packet *packet, const rk_packet_visit *visit, 
     rk_nearest *nearest = &packet->memory->nearest[rk_lane()];
     if (!OCCLUSION && RK_RARELY(crossing.t == given->limit) && !rk_wins_tie(root, &hit, nearest))
         return;
-    given->limit = OCCLUSION ? RK_LIMIT_OCCLUDED : crossing.t;
+    packet->t = crossing.t;
+    bool any_will_do = OCCLUSION || packet->launch->batch.options.flags & RK_RAY_ACCEPT_FIRST_HIT;
+    given->limit = any_will_do ? RK_LIMIT_OCCLUDED : crossing.t;
     if (!OCCLUSION)
         *nearest = hit;
 }
@@ -178,11 +181,11 @@ RK_DEVICE int rk_packet_step(rk_packet *packet, const rk_accel *tree, uint32_t s
     return depth;
 }
 
-RK_DEVICE int rk_push_root(rk_packet *packet, int depth)
+RK_DEVICE int rk_push_first(rk_packet *packet, int depth, uint32_t ref)
 {
     __syncwarp();
     if (!rk_lane())
-        packet->memory->stack[depth] = {RK_ROOT_REF, 0};
+        packet->memory->stack[depth] = {ref, 0};
     __syncwarp();
     return depth + 1;
 }
@@ -195,7 +198,8 @@ RK_DEVICE void rk_search_blas(rk_packet *packet, const rk_accel *blas, const rk_
     rk_make_beam(&packet->memory->in_blas, ray, packet->widest_limit, 0);
     uint32_t slot = rk_slot_of_lane(ray);
     rk_packet_visit visit = {blas, rk_make_leaf_ray(ray), instance, sees};
-    for (int depth = rk_push_root(packet, floor), pairs = 0; depth > floor && rk_packet_goes_on(packet);) {
+    for (int depth = rk_push_first(packet, floor, RK_ROOT_REF), pairs = 0;
+         depth > floor && rk_packet_goes_on(packet);) {
         depth = rk_packet_step<false>(packet, blas, slot, floor, depth, &pairs);
         if (pairs)
             rk_test_pairs<OCCLUSION>(packet, &visit, pairs);
@@ -212,8 +216,8 @@ RK_DEVICE void rk_search_instance(rk_packet *packet, const rk_accel *tlas, uint3
         return;
     const rk_accel *blas = rk_global(rk_blas_of_entry(tlas, record.entry));
     rk_ray ray = rk_ray_into_instance(&record, &packet->given.ray);
-    packet->budget =
-        __all_sync(RK_ALL_LANES, rk_is_ordinary(&ray, blas)) ? packet->budget - RK_INSTANCE_COST : -1;
+    bool ordinary = __all_sync(RK_ALL_LANES, rk_is_ordinary(&ray, blas));
+    packet->budget = ordinary ? packet->budget - RK_INSTANCE_COST : -1;
     if (__all_sync(RK_ALL_LANES, blas->kind == RK_KIND_TRIANGLES) && packet->budget >= 0)
         rk_search_blas<OCCLUSION>(packet, blas, &ray, (uint32_t)(stored - rk_instance_records(tlas)), sees,
                                   floor);
@@ -221,9 +225,13 @@ RK_DEVICE void rk_search_instance(rk_packet *packet, const rk_accel *tlas, uint3
 
 template <bool OCCLUSION> RK_DEVICE void rk_search_tlas(rk_packet *packet, const rk_accel *tlas)
 {
-    rk_make_beam(&packet->memory->in_tlas, &packet->given.ray, packet->widest_limit, tlas->skew);
-    uint32_t slot = rk_slot_of_lane(&packet->given.ray);
-    for (int depth = rk_push_root(packet, 0); depth && rk_packet_goes_on(packet);) {
+    uint32_t first = rk_first_instance_ref(tlas), slot = 0;
+    if (__any_sync(RK_ALL_LANES, tlas->item_count != 1)) {
+        rk_make_beam(&packet->memory->in_tlas, &packet->given.ray, packet->widest_limit, tlas->skew);
+        slot = rk_slot_of_lane(&packet->given.ray);
+        first = RK_ROOT_REF;
+    }
+    for (int depth = rk_push_first(packet, 0, first); depth && rk_packet_goes_on(packet);) {
         rk_waiting_box top = packet->memory->stack[depth - 1];
         if (__any_sync(RK_ALL_LANES, top.entry > packet->widest_limit * RK_STRETCH))
             depth--;
@@ -238,7 +246,7 @@ template <bool OCCLUSION> RK_DEVICE void rk_search_tlas(rk_packet *packet, const
 template <bool OCCLUSION, bool INSTANCED>
 RK_DEVICE bool rk_trace_packet(const rk_trace_job *job, rk_packet_memory *memory, uint32_t place, int budget)
 {
-    rk_packet packet = {job->launch, memory, budget, 0, place, rk_read_ray<INSTANCED>(job, place)};
+    rk_packet packet = {memory, job->launch, budget, 0, rk_read_ray<INSTANCED>(job, place), place, 0};
     const rk_accel *root = packet.given.root;
     bool suits = packet.given.limit != RK_LIMIT_GO_ALONE;
     if (INSTANCED) {
@@ -248,14 +256,16 @@ RK_DEVICE bool rk_trace_packet(const rk_trace_job *job, rk_packet_memory *memory
     if (!__all_sync(RK_ALL_LANES, suits) || !rk_rays_run_alike(&packet.given.ray))
         return false;
     rk_share_limits(&packet);
-    memory->nearest[rk_lane()].leaf_ref = 0;
+    rk_nearest *nearest = &memory->nearest[rk_lane()];
+    nearest->leaf_ref = 0;
     if (INSTANCED)
         rk_search_tlas<OCCLUSION>(&packet, rk_global(root));
     else
         rk_search_blas<OCCLUSION>(&packet, rk_global(job->flat), &packet.given.ray, 0, true, 0);
     if (packet.budget < 0)
         return false;
-    rk_write_answer<OCCLUSION, INSTANCED>(job, place, root, packet.given.limit, memory->nearest[rk_lane()]);
+    rk_write_answer<OCCLUSION, INSTANCED>(job, place, root, OCCLUSION ? packet.given.limit : packet.t,
+                                          *nearest);
     return true;
 }
 

@@ -21,6 +21,8 @@ template <bool INSTANCED> RK_DEVICE bool rk_seat_ray(const rk_stream *stream, ui
     rk_stream_memory *memory = stream->memory;
     rk_new_ray given = rk_read_ray<INSTANCED>(stream->job, place);
     rk_box_ray box_ray = rk_make_box_ray(given.ray.origin, given.ray.direction);
+    if (INSTANCED && given.limit >= 0 && !rk_suits_stream(rk_global(given.root)))
+        given.limit = RK_LIMIT_GO_ALONE;
     memory->place[seat] = place;
     memory->limit[seat] = __float_as_int(given.limit);
     memory->nearest[seat].leaf_ref = 0;
@@ -76,7 +78,7 @@ template <bool OCCLUSION> RK_DEVICE bool rk_has_answer(const rk_stream *stream, 
 
 /* Runs until no spare seat holds a new ray, the queue is empty, and enough lanes are idle. */
 template <bool OCCLUSION, bool INSTANCED>
-RK_DEVICE void rk_traverse(rk_stream *stream, rk_lane_state *lane, rk_walk_stack stack, int first_new,
+RK_DEVICE void rk_traverse(rk_stream *stream, rk_lane_state *lane, rk_stream_stack stack, int first_new,
                            rk_patience wait)
 {
     __syncwarp();
@@ -113,7 +115,7 @@ template <bool OCCLUSION, bool INSTANCED>
 RK_DEVICE void rk_trace_stream(const rk_trace_job *job, rk_stream_memory *memory, uint32_t place, int quota)
 {
     rk_stream stream = {job, memory, 0, 0, 0};
-    rk_walk_stack stack;
+    rk_stream_stack stack;
     rk_lane_state lane = {};
     lane.tag = rk_lane() | (INSTANCED ? 0 : rk_tag_of_tree(job->flat));
     lane.tree = job->flat;

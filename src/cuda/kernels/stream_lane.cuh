@@ -66,12 +66,13 @@ RK_DEVICE void rk_enter_tree(rk_stream_memory *memory, rk_lane_state *lane)
         const rk_accel *blas = rk_global(sees ? rk_blas_of_entry(tree, record.entry) : tree);
         ray = rk_ray_into_instance(&record, &ray);
         instance = (uint32_t)(stored - rk_instance_records(tree));
-        bool has_triangles = blas->kind == RK_KIND_TRIANGLES, ordinary = rk_is_ordinary(&ray, blas);
-        if (RK_RARELY(has_triangles & !ordinary)) {
+        bool has_triangles = blas->kind == RK_KIND_TRIANGLES,
+             suits = rk_is_ordinary(&ray, blas) & rk_suits_stream(blas);
+        if (RK_RARELY(has_triangles & !suits)) {
             memory->limit[seat] = __float_as_int(RK_LIMIT_GO_ALONE);
             lane->depth = 0;
         }
-        enters = has_triangles & ordinary;
+        enters = has_triangles & suits;
         tree = enters ? blas : tree;
         lane->depth_at_instance = enters ? lane->depth : RK_IDLE;
         lane->next = enters ? RK_ROOT_REF : lane->next;
@@ -87,8 +88,8 @@ RK_DEVICE void rk_enter_tree(rk_stream_memory *memory, rk_lane_state *lane)
 
 /* Chooses what to visit next: the first of these siblings or, if there are none, of those on the stack. */
 template <bool OCCLUSION, bool INSTANCED>
-RK_DEVICE void rk_advance(const rk_stream_memory *memory, rk_lane_state *lane, rk_walk_stack stack,
-                          rk_siblings siblings)
+RK_DEVICE void rk_advance(const rk_stream_memory *memory, rk_lane_state *lane, rk_stream_stack stack,
+                          rk_siblings siblings, uint32_t top)
 {
     bool descends = siblings.slots;
     if (INSTANCED && !descends && lane->depth == lane->depth_at_instance) {
@@ -99,29 +100,31 @@ RK_DEVICE void rk_advance(const rk_stream_memory *memory, rk_lane_state *lane, r
     if (rk_is_idle(lane))
         return;
     if (!descends)
-        siblings = stack[lane->depth];
+        siblings = {(top & ~0xFFu) >> RK_PARENT_SHIFT, top & 0xFF};
     /* Where any hit will do, going nearest first finds one no sooner. */
     uint32_t slot =
         OCCLUSION ? rk_highest_bit(siblings.slots) : rk_first_slot(siblings.slots, lane->ray.near_slots);
     lane->next = __ldg(&rk_node_at(rk_global(lane->tree), siblings.parent)->child[slot]);
     siblings.slots ^= 1u << slot;
     if (siblings.slots)
-        stack[lane->depth++] = siblings;
+        stack[lane->depth++] = (siblings.parent << RK_PARENT_SHIFT) + siblings.slots;
 }
 
 /* Tests the boxes of one node or leaf, for a busy lane. Returns the pairs that the ray reaches in *leaf_ref.
  */
 template <bool OCCLUSION, bool INSTANCED>
-RK_DEVICE uint32_t rk_visit(rk_stream_memory *memory, rk_lane_state *lane, rk_walk_stack stack,
+RK_DEVICE uint32_t rk_visit(rk_stream_memory *memory, rk_lane_state *lane, rk_stream_stack stack,
                             uint32_t *leaf_ref)
 {
     if (INSTANCED && (lane->skew < 0) | (lane->tag & RK_TAG_IN_TLAS && lane->next & RK_REF_LEAF))
         rk_enter_tree(memory, lane);
+    /* Read early, so that it arrives during the test. */
+    uint32_t top = lane->depth ? ((volatile uint32_t *)stack)[lane->depth - 1] : 0;
     uint32_t ref = *leaf_ref = lane->next;
     uint32_t slots =
         rk_test_grid<INSTANCED>(rk_grid_at(lane->tree, ref), &lane->ray, lane->tmin, lane->limit, lane->skew);
     bool is_leaf = ref & RK_REF_LEAF, has_pairs = is_leaf && !(INSTANCED && lane->tag & RK_TAG_IN_TLAS);
-    rk_advance<OCCLUSION, INSTANCED>(memory, lane, stack, {ref, is_leaf ? 0 : slots});
+    rk_advance<OCCLUSION, INSTANCED>(memory, lane, stack, {ref, is_leaf ? 0 : slots}, top);
     return !has_pairs ? 0 : lane->tag & RK_TAG_NO_SUB_BOXES ? 0xFF : slots;
 }
 

@@ -32,7 +32,15 @@ typedef struct rk_stream_memory {
     uint8_t spare_seats[RK_WARP_SIZE];
 } rk_stream_memory;
 
-enum { RK_IDLE = -1 };
+/* Siblings in one word, as their parent's reference is a multiple of 4. That halves the traffic through the
+ * L1 cache. Rays go alone through a tree whose references do not fit. */
+typedef uint32_t rk_stream_stack[RK_STACK_DEPTH];
+enum { RK_PARENT_SHIFT = RK_NODE_SLOTS - 2, RK_IDLE = -1 };
+
+RK_DEVICE bool rk_suits_stream(const rk_accel *tree)
+{
+    return tree->leaves_at <= UINT64_C(8) << (32 - RK_PARENT_SHIFT);
+}
 
 /* In registers. */
 typedef struct rk_lane_state {

@@ -18,7 +18,7 @@ RK_DEVICE const rk_accel *flat_blas(const rk_batch *batch)
         return NULL;
     const rk_accel *blas =
         batch->root->kind == RK_KIND_INSTANCES ? rk_lone_identity_blas(batch->root) : batch->root;
-    return blas && blas->kind == RK_KIND_TRIANGLES ? blas : NULL;
+    return blas && blas->kind == RK_KIND_TRIANGLES && rk_suits_stream(blas) ? blas : NULL;
 }
 
 RK_DEVICE void leave_launch(rk_work_counter *counter)
@@ -36,6 +36,13 @@ RK_DEVICE_COLD void trace_alone(const rk_trace_launch *launch, uint32_t place)
     __syncwarp();
 }
 
+/* In a batch with few chunks for each warp, one long packet would hold up the end. */
+RK_DEVICE int packet_budget(const rk_trace_launch *launch, int distrust)
+{
+    bool is_small = launch->count < 8 * rk_thread_count();
+    return distrust || is_small ? (int)WARY_BUDGET : RK_PACKET_BUDGET;
+}
+
 /* The more packets have failed of late, the sooner the next gives up, and the more chunks then go straight
  * into the stream. Returns false once the rays are used up, and true if some must be traced alone. */
 template <bool OCCLUSION, bool INSTANCED> RK_DEVICE bool trace_chunks(rk_trace_job job, warp_memory *memory)
@@ -44,8 +51,8 @@ template <bool OCCLUSION, bool INSTANCED> RK_DEVICE bool trace_chunks(rk_trace_j
         uint32_t place = rk_take_chunk(job.launch), count = job.launch->count;
         if (!__any_sync(RK_ALL_LANES, place < count))
             return false;
-        if (rk_trace_packet<OCCLUSION, INSTANCED>(&job, &memory->packet, place,
-                                                  distrust ? (int)WARY_BUDGET : RK_PACKET_BUDGET)) {
+        int budget = packet_budget(job.launch, distrust);
+        if (rk_trace_packet<OCCLUSION, INSTANCED>(&job, &memory->packet, place, budget)) {
             distrust /= 2;
             continue;
         }

@@ -43,6 +43,12 @@ typedef struct rk_encounter {
     bool front;
 } rk_encounter;
 
+/* A search may start there if the TLAS has no other. */
+RK_DEVICE uint32_t rk_first_instance_ref(const rk_accel *tlas)
+{
+    return (uint32_t)(tlas->leaves_at / 8) + RK_REF_LEAF;
+}
+
 RK_DEVICE void rk_walk_in(rk_walk *walk, rk_place place, const rk_ray *ray)
 {
     walk->place = place;

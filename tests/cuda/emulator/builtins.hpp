@@ -2,6 +2,7 @@
 #ifndef TESTS_CUDA_EMULATOR_BUILTINS_HPP
 #define TESTS_CUDA_EMULATOR_BUILTINS_HPP
 
+#include "halves.hpp"
 #include "threads.hpp"
 
 #include <algorithm>
@@ -118,6 +119,22 @@ inline uint32_t __dp2a_hi(uint32_t halves, uint32_t bytes, uint32_t sum)
 {
     return __dp2a_lo(halves, bytes >> 16, sum);
 }
+
+inline int __dp4a(int a, int b, int sum)
+{
+    for (int i = 0; i < 4; i++)
+        sum += (int8_t)(a >> 8 * i) * (int8_t)(b >> 8 * i);
+    return sum;
+}
+
+inline uint32_t __vmins2(uint32_t a, uint32_t b)
+{
+    return (uint16_t)min<int16_t>(a, b) | (uint32_t)min<int16_t>(a >> 16, b >> 16) << 16;
+}
+
+#define __vmaxs2(a, b) (~__vmins2(~(a), ~(b)))
+#define __vimin3_s16x2(a, b, c) __vmins2(__vmins2(a, b), c)
+#define __vimax3_s16x2_relu(a, b, c) __vmaxs2(__vmaxs2(a, b), __vmaxs2(c, 0))
 
 /* One fiber runs at a time. */
 #define ATOMIC(name, updated) \
