@@ -5,7 +5,10 @@
 #include <stdatomic.h>
 
 /* Builds run many short phases, and waking a thread takes longer than some of them. */
-enum { SPINS_BEFORE_SLEEP = 2000 };
+enum { SPINS_BEFORE_SLEEP = 8000 };
+
+/* A pool's state counts the places for more helpers on its job, and above them the helpers at work. */
+enum { HELPER = 1 << 16, PLACES = HELPER - 1 };
 
 struct rk_pool {
     uint32_t process;  /* after a fork, the child has none of the threads */
@@ -15,46 +18,73 @@ struct rk_pool {
     rk_condition work_posted, helpers_done;
     void (*job)(void *, uint32_t);
     void *argument;
-    _Atomic uint32_t places; /* for more helpers on this job */
-    _Atomic uint32_t helping;
-    bool closing;
+    _Atomic uint32_t state;
+    _Atomic uint32_t sleeping_helpers, sleeping_callers; /* the lock is only for those who sleep */
+    atomic_bool closing;
     uint32_t started;
     rk_thread threads[];
 };
 
-static void spin_while(const _Atomic uint32_t *count, bool zero)
+static bool has_news(const rk_pool *pool)
 {
-    for (int i = 0; i < SPINS_BEFORE_SLEEP && (*count == 0) == zero; i++) {
+    return pool->state & PLACES || pool->closing;
+}
+
+static bool is_idle(const rk_pool *pool)
+{
+    return pool->state == 0;
+}
+
+static void wait_until(rk_pool *pool, bool (*ready)(const rk_pool *), rk_condition *signal,
+                       _Atomic uint32_t *sleepers)
+{
+    for (int i = 0; i < SPINS_BEFORE_SLEEP; i++) {
+        if (ready(pool))
+            return;
 #ifdef __x86_64__
         __builtin_ia32_pause();
 #else
         __asm__ volatile("yield");
 #endif
     }
+    rk_lock_acquire(&pool->lock);
+    ++*sleepers;
+    while (!ready(pool))
+        rk_condition_wait(signal, &pool->lock);
+    --*sleepers;
+    rk_lock_release(&pool->lock);
+}
+
+/* Taking the lock waits out a sleeper that has looked but does not yet wait. */
+static void wake(rk_pool *pool, rk_condition *signal, const _Atomic uint32_t *sleepers)
+{
+    if (!*sleepers)
+        return;
+    rk_lock_acquire(&pool->lock);
+    rk_lock_release(&pool->lock);
+    rk_condition_wake_all(signal);
+}
+
+/* Returns its index, or 0 if there is no place left. */
+static uint32_t join_job(rk_pool *pool)
+{
+    uint32_t state = pool->state;
+    while (state & PLACES && !atomic_compare_exchange_weak(&pool->state, &state, state + HELPER - 1))
+        continue;
+    return state & PLACES;
 }
 
 static void help(void *argument)
 {
     rk_pool *pool = argument;
-    for (;;) {
-        spin_while(&pool->places, true);
-        rk_lock_acquire(&pool->lock);
-        while (!pool->places && !pool->closing)
-            rk_condition_wait(&pool->work_posted, &pool->lock);
-        if (pool->closing) {
-            rk_lock_release(&pool->lock);
-            return;
-        }
-        uint32_t index = pool->places--;
-        pool->helping++;
-        rk_lock_release(&pool->lock);
-
+    while (!pool->closing) {
+        wait_until(pool, has_news, &pool->work_posted, &pool->sleeping_helpers);
+        uint32_t index = join_job(pool);
+        if (!index)
+            continue;
         pool->job(pool->argument, index);
-
-        rk_lock_acquire(&pool->lock);
-        if (--pool->helping == 0)
-            rk_condition_wake_all(&pool->helpers_done);
-        rk_lock_release(&pool->lock);
+        if ((pool->state -= HELPER) == 0)
+            wake(pool, &pool->helpers_done, &pool->sleeping_callers);
     }
 }
 
@@ -97,23 +127,13 @@ void rk_pool_run(rk_context *ctx, uint32_t count, void (*job)(void *, uint32_t),
         return;
     }
     start_threads(pool, count - 1);
-    rk_lock_acquire(&pool->lock);
     pool->job = job;
     pool->argument = argument;
-    pool->places = count - 1;
-    rk_lock_release(&pool->lock);
-    rk_condition_wake_all(&pool->work_posted);
-
+    pool->state = count - 1;
+    wake(pool, &pool->work_posted, &pool->sleeping_helpers);
     job(argument, 0);
-
-    rk_lock_acquire(&pool->lock);
-    pool->places = 0;
-    rk_lock_release(&pool->lock);
-    spin_while(&pool->helping, false);
-    rk_lock_acquire(&pool->lock);
-    while (pool->helping)
-        rk_condition_wait(&pool->helpers_done, &pool->lock);
-    rk_lock_release(&pool->lock);
+    pool->state &= ~(uint32_t)PLACES;
+    wait_until(pool, is_idle, &pool->helpers_done, &pool->sleeping_callers);
     atomic_flag_clear(&pool->in_use);
 }
 
@@ -121,10 +141,8 @@ void rk_pool_destroy(rk_context *ctx)
 {
     rk_pool *pool = ctx->pool;
     if (pool && pool->process == rk_process_id()) {
-        rk_lock_acquire(&pool->lock);
         pool->closing = true;
-        rk_lock_release(&pool->lock);
-        rk_condition_wake_all(&pool->work_posted);
+        wake(pool, &pool->work_posted, &pool->sleeping_helpers);
         for (uint32_t i = 0; i < pool->started; i++)
             rk_thread_join(&pool->threads[i]);
     }

@@ -11,9 +11,10 @@ typedef struct {
     rk_loop loop;
     rk_task task;
     void *argument;
-    _Atomic size_t next, finished;
-    atomic_flag reporting;
     atomic_bool failed;
+    _Alignas(64) _Atomic size_t next; /* apart from what every task reads */
+    _Atomic size_t finished;
+    atomic_flag reporting;
     rk_lock failure_lock;
     size_t failed_index;
     rk_status status;
