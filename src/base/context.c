@@ -79,6 +79,15 @@ void rk_release(rk_context *ctx, void *memory)
         ctx->allocator.release(ctx->allocator.user, memory);
 }
 
+rk_status rk_reserve(rk_context *ctx, rk_buffer *buffer, uint64_t size)
+{
+    if (buffer->data && buffer->size >= size)
+        return RK_OK;
+    rk_release(ctx, buffer->data);
+    *buffer = (rk_buffer){rk_allocate(ctx, size), size};
+    return buffer->data ? RK_OK : RK_OUT_OF_MEMORY;
+}
+
 /* Each thread looks in a cache line of its own first, so that it keeps its workspace and disturbs no other.
  * The address of its error message tells it apart. */
 static size_t first_spare_place(void)

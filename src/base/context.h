@@ -27,6 +27,9 @@ struct rk_context {
 void *rk_allocate(rk_context *ctx, uint64_t size);
 void rk_release(rk_context *ctx, void *memory);
 
+/* Replaces a buffer, which may be empty, if it is too small. Does not keep the contents. */
+rk_status rk_reserve(rk_context *ctx, rk_buffer *buffer, uint64_t size);
+
 /* Memory for one thread's batch of rays. Once the context has a spare, borrowing neither allocates nor
  * blocks. NULL as from rk_allocate. */
 enum { RK_WORKSPACE_SIZE = 1 << 20 };

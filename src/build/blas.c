@@ -57,7 +57,7 @@ static void write_tables(const blas_build *build, char *tables)
     memcpy(sources + list->count, build->inactive_bits, 8 * rk_inactive_word_count(job->shape.item_count));
 }
 
-rk_status rk_build_blas(const rk_build_job *job, uint64_t capacity)
+rk_status rk_build_blas(const rk_build_job *job, uint64_t capacity, rk_room_finder finder)
 {
     blas_build build = {.tree = {.job = job}};
     rk_tree *tree = &build.tree;
@@ -72,11 +72,19 @@ rk_status rk_build_blas(const rk_build_job *job, uint64_t capacity)
     RK_TRY(rk_grow_tree(tree));
 
     rk_accel header;
-    char *result = job->desc->result.data;
-    RK_TRY(rk_write_tree(tree, &header, result));
+    void *result = job->desc->result.data;
+    rk_node *nodes =
+        finder.find ? (rk_node *)((char *)tree->pieces + tree->arena_used) : (rk_node *)rk_nodes(result);
+    RK_TRY(rk_make_nodes(tree, &header, nodes));
+    uint64_t end = header.tables_at + rk_blas_tables_size(&job->shape);
+    if (finder.find) {
+        capacity = rk_align_up(end, 16);
+        RK_TRY(finder.find(finder.argument, capacity, &result));
+    }
+    RK_TRY(rk_write_tree(tree, &header, nodes, result));
     header.table_count = job->shape.geometry_count;
     header.capacity = capacity;
-    write_tables(&build, result + header.tables_at);
-    rk_write_header(&header, header.tables_at + rk_blas_tables_size(&job->shape), result);
+    write_tables(&build, (char *)result + header.tables_at);
+    rk_write_header(&header, end, result);
     return RK_OK;
 }

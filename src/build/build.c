@@ -97,13 +97,21 @@ rk_status rk_check_update_has_source(const rk_build_desc *desc)
     return RK_OK;
 }
 
+static rk_status start_job(rk_build_job *job, rk_context *ctx, const rk_build_desc *desc,
+                           rk_build_options options)
+{
+    *job = (rk_build_job){.ctx = ctx, .kernels = RK_FOR_ISA(ctx->isa, &rk_build_kernels), .desc = desc};
+    RK_TRY(rk_check_inputs(&desc->inputs, &job->shape));
+    job->threads =
+        RK_MIN(options.threads ? options.threads : ctx->threads, rk_most_workers(job->shape.item_count));
+    job->reports = !options.quiet && job->shape.item_count >= SHORTEST_REPORTED_BUILD;
+    return RK_OK;
+}
+
 rk_status rk_build_one(rk_context *ctx, const rk_build_desc *desc, rk_build_options options)
 {
-    rk_build_job job = {.ctx = ctx, .kernels = RK_FOR_ISA(ctx->isa, &rk_build_kernels), .desc = desc};
-    RK_TRY(rk_check_inputs(&desc->inputs, &job.shape));
-    job.threads =
-        RK_MIN(options.threads ? options.threads : ctx->threads, rk_most_workers(job.shape.item_count));
-    job.reports = !options.quiet && job.shape.item_count >= SHORTEST_REPORTED_BUILD;
+    rk_build_job job;
+    RK_TRY(start_job(&job, ctx, desc, options));
     RK_TRY(rk_check_update_has_source(desc));
     if (desc->source)
         return update(&job);
@@ -111,7 +119,22 @@ rk_status rk_build_one(rk_context *ctx, const rk_build_desc *desc, rk_build_opti
     RK_TRY(measure(&job.shape, &sizes));
     RK_TRY(rk_check_build_buffers(desc, sizes.result_size, sizes.scratch_size));
     return job.shape.kind == RK_KIND_INSTANCES ? rk_build_tlas(&job, sizes.result_size, options.origin)
-                                               : rk_build_blas(&job, sizes.result_size);
+                                               : rk_build_blas(&job, sizes.result_size, (rk_room_finder){0});
+}
+
+rk_status rk_build_compact(rk_context *ctx, const rk_build_inputs *inputs, rk_build_options options,
+                           rk_buffer *scratch, rk_room_finder finder)
+{
+    rk_build_desc desc = {.inputs = *inputs};
+    rk_build_job job;
+    rk_prebuild_info sizes;
+    RK_TRY(start_job(&job, ctx, &desc, options));
+    RK_TRY(rk_check_update_has_source(&desc));
+    RK_TRY(measure(&job.shape, &sizes));
+    /* The nodes wait after the arena, which comes last. */
+    RK_TRY(rk_reserve(ctx, scratch, sizes.scratch_size + rk_most_nodes(&job.shape) * sizeof(rk_node)));
+    desc.scratch = *scratch;
+    return rk_build_blas(&job, 0, finder);
 }
 
 typedef struct {

@@ -8,7 +8,7 @@
 #include "raykiln/build.h"
 
 /* Rises whenever the same inputs would give other bytes. */
-enum { RK_BUILDER_VERSION = 3 };
+enum { RK_BUILDER_VERSION = 4 };
 
 rk_status rk_measure_build(const rk_build_inputs *inputs, rk_prebuild_info *out);
 
@@ -24,6 +24,16 @@ typedef struct rk_build_options {
 } rk_build_options;
 
 rk_status rk_build_one(rk_context *ctx, const rk_build_desc *desc, rk_build_options options);
+
+/* Gives a BLAS its result once its exact size is known. */
+typedef struct rk_room_finder {
+    rk_status (*find)(void *argument, uint64_t size, void **room);
+    void *argument;
+} rk_room_finder;
+
+/* Builds a compact BLAS. `scratch` may start empty, and is replaced from the context if it is too small. */
+rk_status rk_build_compact(rk_context *ctx, const rk_build_inputs *inputs, rk_build_options options,
+                           rk_buffer *scratch, rk_room_finder finder);
 
 /* Shares the threads among the builds. On failure the message is that of build *failed alone, for the caller
  * to say which it was; *failed is `count` if the call was cancelled. */

@@ -96,19 +96,20 @@ RK_INLINE int8 assign_slots(const vector_box boxes[RK_NODE_SLOTS], uint32_t coun
     return chosen;
 }
 
-static uint32_t make_node(const rk_tree *tree, uint32_t link, uint32_t levels, rk_node *node)
+static rk_node_share make_node(const rk_tree *tree, uint32_t link, uint32_t levels, rk_node *node)
 {
     uint32_t links[RK_NODE_SLOTS], count = list_children(tree, link, false, links);
     if (rk_height_of(tree, link) > RK_LEVELS_PER_NODE * (levels - 1) &&
         children_are_too_tall(tree, links, count, levels - 1))
         count = list_children(tree, link, true, links);
     vector_box all = load_box(rk_record_at(tree, link)), boxes[RK_NODE_SLOTS], placed[RK_NODE_SLOTS];
-    uint32_t children[RK_NODE_SLOTS], leaf_bytes = 0;
+    uint32_t children[RK_NODE_SLOTS], leaves = 0, leaf_bytes = 0;
     RK_UNROLLED_FOR (uint32_t i = 0; i < RK_NODE_SLOTS; i++) {
         uint32_t missing = -(uint32_t)(i >= count), child = links[RK_MIN(i, count - 1)];
         const rk_twig *record = rk_record_at(tree, child);
         boxes[i] = (float8)choose(splat_int((int32_t)missing), (int8)empty_box(), (int8)load_box(record));
         leaf_bytes += record->size & -(child & RK_LINK_TWIG) & ~missing;
+        leaves += child & RK_LINK_TWIG & ~missing;
         children[i] = child | missing;
     }
     int8 chosen = assign_slots(boxes, count, all);
@@ -117,5 +118,5 @@ static uint32_t make_node(const rk_tree *tree, uint32_t link, uint32_t levels, r
         node->child[slot] = children[chosen[slot]];
     }
     quantize_boxes(&node->boxes, all, placed);
-    return leaf_bytes;
+    return (rk_node_share){count - leaves, leaves, leaf_bytes / 16};
 }

@@ -31,7 +31,7 @@ RK_INLINE uint32_t rk_chunk_end(size_t chunk, uint32_t items)
 
 RK_INLINE uint32_t rk_most_workers(uint32_t items)
 {
-    return RK_MIN(items / RK_CHUNK + 1, RK_MAX_THREADS);
+    return RK_MIN(2 * items / RK_CHUNK + 1, RK_MAX_THREADS);
 }
 
 /* `stage` is NULL for a loop that cannot be cancelled. */

@@ -56,8 +56,8 @@ struct rk_build_kernels {
     void (*join)(const rk_tree *tree, rk_branch *branch, uint32_t left, uint32_t right);
 
     /* Makes the node for a subtree that may take `levels` levels of them. Its children are left as links, or
-     * RK_NONE. Returns the size of its leaves. */
-    uint32_t (*make_node)(const rk_tree *tree, uint32_t link, uint32_t levels, rk_node *node);
+     * RK_NONE. */
+    rk_node_share (*make_node)(const rk_tree *tree, uint32_t link, uint32_t levels, rk_node *node);
 
     /* Refits nodes [first, end) and their leaves, once the nodes below them are done. */
     void (*refit_nodes)(const rk_refit *refit, uint32_t first, uint32_t end);

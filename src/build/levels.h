@@ -2,11 +2,12 @@
 #ifndef RK_BUILD_LEVELS_H
 #define RK_BUILD_LEVELS_H
 
+#include "build/build.h"
 #include "build/kernels.h"
 
 uint64_t rk_blas_tables_size(const rk_build_shape *shape);
 uint64_t rk_blas_scratch_size(const rk_build_shape *shape);
-rk_status rk_build_blas(const rk_build_job *job, uint64_t capacity);
+rk_status rk_build_blas(const rk_build_job *job, uint64_t capacity, rk_room_finder finder);
 
 uint64_t rk_tlas_tables_size(const rk_build_shape *shape);
 uint64_t rk_tlas_scratch_size(const rk_build_shape *shape);

@@ -41,8 +41,12 @@ static uint32_t add_movable(movable_tree *m, uint32_t link, uint32_t parent, uin
     *node = (rk_movable){
         .parent = parent, .link = link, .height = rk_height_of(m->tree, link), .area = half_area(box)};
     store_box(node, box, RK_NONE, RK_NONE);
-    if (!(link & RK_LINK_TWIG))
-        push_largest(m->heap, (*waiting)++, (uint64_t)rk_float_bits(node->area) << 32 | ~index);
+    if (link & RK_LINK_TWIG)
+        return index;
+    const rk_branch *branch = rk_record_at(m->tree, link);
+    rk_prefetch_record(m->tree, branch->left);
+    rk_prefetch_record(m->tree, branch->right);
+    push_largest(m->heap, (*waiting)++, (uint64_t)rk_float_bits(node->area) << 32 | ~index);
     return index;
 }
 
@@ -119,15 +123,20 @@ static uint32_t find_place(const rk_movable *nodes, uint32_t index)
     return best.node;
 }
 
-static void refit_upwards(rk_movable *nodes, uint32_t index)
+/* Stops at a node that is as it was, unless that is the first. */
+static void refit_upwards(rk_movable *nodes, uint32_t first)
 {
-    for (; index != RK_NONE; index = nodes[index].parent) {
+    for (uint32_t index = first; index != RK_NONE; index = nodes[index].parent) {
         rk_movable *node = &nodes[index];
         const rk_movable *left = &nodes[node->left], *right = &nodes[node->right];
-        vector_box box = max8(load_box(left), load_box(right));
+        vector_box box = max8(load_box(left), load_box(right)), old = load_box(node);
+        uint32_t height = RK_MAX(left->height, right->height) + 1;
+        if (index != first && height == node->height && same_bits(low_half(box), low_half(old)) &&
+            same_bits(high_half(box), high_half(old)))
+            return;
         store_box(node, box, node->left, node->right);
         node->area = half_area(box);
-        node->height = RK_MAX(left->height, right->height) + 1;
+        node->height = height;
     }
 }
 

@@ -213,7 +213,9 @@ rk_status rk_build_tlas(const rk_build_job *job, uint64_t capacity, const double
     RK_TRY(rk_grow_tree(&tree));
 
     rk_accel header;
-    RK_TRY(rk_write_tree(&tree, &header, job->desc->result.data));
+    rk_node *nodes = (rk_node *)rk_nodes(job->desc->result.data);
+    RK_TRY(rk_make_nodes(&tree, &header, nodes));
+    RK_TRY(rk_write_tree(&tree, &header, nodes, job->desc->result.data));
     header.table_count = entry_count;
     header.capacity = capacity;
     if (origin)

@@ -5,7 +5,7 @@
 
 #include "build/kernels.h"
 
-enum { LEAST_SUBTREE = 2048, MOST_SUBTREE = 1 << 18, WANTED_SUBTREES = 128 };
+enum { LEAST_SUBTREE = 1024, MOST_SUBTREE = 1 << 18, WANTED_SUBTREES = 128 };
 
 typedef struct {
     rk_span span;

@@ -75,7 +75,7 @@ void rk_carve_tree(rk_tree *tree, const rk_build_shape *shape, uintptr_t *scratc
     rk_tree_limits limits = rk_limit_tree(shape);
     uint64_t workers = rk_most_workers(shape->item_count);
     uint64_t blocks = limits.overflow_bytes / (RK_ARENA_BLOCK - RK_LARGEST_RECORD) + workers;
-    uint64_t workspace = RK_MAX(rk_top_workspace_size(limits.pieces), limits.nodes * sizeof(uint32_t));
+    uint64_t workspace = RK_MAX(rk_top_workspace_size(limits.pieces), limits.nodes * sizeof(rk_node_share));
     workspace =
         RK_MAX(workspace, movable_count(shape, shape->item_count) * (sizeof(rk_movable) + sizeof(uint64_t)));
     tree->workers = rk_carve(scratch, workers * sizeof(rk_worker_space));
@@ -115,6 +115,7 @@ rk_status rk_grow_tree(rk_tree *tree)
 {
     add_up_chunks(tree);
     tree->root = RK_NONE;
+    tree->arena_used = 0;
     if (!tree->piece_count)
         return RK_OK;
     if (!tree->sorts) {

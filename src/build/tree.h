@@ -126,6 +126,13 @@ RK_INLINE void *rk_record_at(const rk_tree *tree, uint32_t link)
     return (char *)tree->pieces + 16 * (uint64_t)(link & ~(uint32_t)RK_LINK_TWIG);
 }
 
+/* A branch may lie across two cache lines. */
+RK_INLINE void rk_prefetch_record(const rk_tree *tree, uint32_t link)
+{
+    __builtin_prefetch(rk_record_at(tree, link));
+    __builtin_prefetch((const char *)rk_record_at(tree, link) + 32);
+}
+
 RK_INLINE uint32_t rk_link_to(const rk_tree *tree, const void *record)
 {
     return (uint32_t)(((const char *)record - (const char *)tree->pieces) / 16);
@@ -245,9 +252,18 @@ typedef struct rk_gathered {
 /* Builds the tree over tree->chunks. */
 rk_status rk_grow_tree(rk_tree *tree);
 
-/* Writes the nodes, and a BLAS's leaves and slack, and starts a header, whose tables_at is left at the
- * end of those. The result is no structure until rk_write_header. */
-rk_status rk_write_tree(const rk_tree *tree, rk_accel *header, char *result);
+/* What lies directly below a node. */
+typedef struct rk_node_share {
+    uint32_t nodes, leaves;
+    uint32_t leaf_size; /* in units of 16 bytes */
+} rk_node_share;
+
+/* Collapses the tree into `nodes`, and starts a header, whose tables_at is left at the end of the leaves. */
+rk_status rk_make_nodes(const rk_tree *tree, rk_accel *header, rk_node *nodes);
+
+/* Writes those nodes, which may be in their place already, and a BLAS's leaves and slack. The result is no
+ * structure until rk_write_header. */
+rk_status rk_write_tree(const rk_tree *tree, const rk_accel *header, rk_node *nodes, char *result);
 
 /* Sets its size from the end of its tables, and pads them. */
 void rk_write_header(rk_accel *header, uint64_t end, char *result);

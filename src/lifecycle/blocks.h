@@ -17,7 +17,7 @@ uint64_t rk_hash_header(const rk_context *ctx, const rk_accel *header);
 /* A loop of `count` tasks that pass over `size` bytes, on as many `allowed` threads as are useful. */
 rk_loop rk_loop_over_bytes(const rk_context *ctx, rk_loop allowed, size_t count, uint64_t size);
 
-/* Copies the body. Unless `hash_sum` is NULL, it gets the sum over all blocks. */
+/* Copies the body. Unless `hash_sum` is NULL, it gets the sum over all blocks, and `copy` may be NULL. */
 rk_status rk_copy_body(rk_context *ctx, rk_loop allowed, void *copy, const rk_accel *accel,
                        uint64_t *hash_sum);
 

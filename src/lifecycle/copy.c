@@ -38,8 +38,10 @@ static void write_headers(const rk_context *ctx, void *destination, const rk_acc
 rk_status rk_serialize(rk_context *ctx, rk_loop allowed, void *destination, const rk_accel *source)
 {
     uint64_t payload_at = rk_payload_at(rk_pointer_count(source)), hash_sum;
-    memset(destination, 0, payload_at + RK_ROOT_AT);
-    RK_TRY(rk_copy_body(ctx, allowed, (char *)destination + payload_at, source, &hash_sum));
+    char *payload = (char *)destination + payload_at;
+    bool in_place = payload == (const char *)source;
+    memset(destination, 0, payload_at + (in_place ? 0 : RK_ROOT_AT));
+    RK_TRY(rk_copy_body(ctx, allowed, in_place ? NULL : payload, source, &hash_sum));
     write_headers(ctx, destination, source, hash_sum);
     return RK_OK;
 }

@@ -9,7 +9,7 @@
 rk_status rk_copy_structure(rk_context *ctx, rk_loop allowed, void *destination, const rk_accel *source,
                             uint64_t capacity);
 
-/* Writes rk_serialized_size bytes. */
+/* Writes rk_serialized_size bytes. A BLAS may lie where its payload goes already. */
 rk_status rk_serialize(rk_context *ctx, rk_loop allowed, void *destination, const rk_accel *source);
 
 /* Writes only those that come before the root node. */

@@ -1,7 +1,6 @@
-/* Building a scene. Each thread builds into buffers that it keeps from mesh to mesh and copies out only the
- * bytes used, so the worst-case sizes of all the meshes are never held at once. */
+/* Building a scene. Each thread keeps its scratch memory from mesh to mesh, and each mesh gets only the bytes
+ * that it uses. A lone mesh is built straight into the scene. */
 #include "build/build.h"
-#include "lifecycle/copy.h"
 #include "scene/recentre.h"
 #include "scene/source.h"
 #include "scene/write.h"
@@ -9,28 +8,19 @@
 enum { PRIMITIVES_PER_THREAD = 2048 };
 
 typedef struct {
-    rk_buffer narrowed, result, scratch;
+    rk_buffer narrowed, scratch;
 } worker_buffers;
 
 typedef struct {
     rk_context *ctx;
     const rk_scene_desc *desc;
-    uint64_t primitive_count;
+    rk_scene *scene;
+    uint64_t tlas_room;
     rk_built_mesh *meshes;
     worker_buffers *workers;
     rk_index old_meshes;
     _Atomic uint32_t reused_count;
 } baker;
-
-/* Does not keep the contents. */
-static rk_status reserve(rk_context *ctx, rk_buffer *buffer, uint64_t size)
-{
-    if (buffer->data && buffer->size >= size)
-        return RK_OK;
-    rk_release(ctx, buffer->data);
-    *buffer = (rk_buffer){rk_allocate(ctx, size), size};
-    return buffer->data ? RK_OK : RK_OUT_OF_MEMORY;
-}
 
 static uint64_t primitives_of(const void *argument, uint32_t mesh)
 {
@@ -55,41 +45,38 @@ static rk_status find_old_blas(baker *job, rk_loop allowed, rk_built_mesh *out)
     return RK_OK;
 }
 
-static rk_status build_blas(const baker *job, const rk_mesh *mesh, const double centre[3], rk_loop allowed,
-                            worker_buffers *buffers)
+typedef struct {
+    const baker *job;
+    rk_built_mesh *mesh;
+} room_request;
+
+static rk_status find_room(void *argument, uint64_t size, void **room)
 {
-    rk_build_desc build = {.inputs = {.type = RK_BLAS,
-                                      .flags = job->desc->build_flags,
-                                      .count = mesh->geometry_count,
-                                      .geometries = mesh->geometries}};
-    if (rk_needs_narrowing(mesh, centre)) {
-        RK_TRY(reserve(job->ctx, &buffers->narrowed, rk_narrowed_size(mesh, centre)));
-        rk_narrow_mesh(mesh, centre, buffers->narrowed.data);
-        build.inputs.geometries = buffers->narrowed.data;
-    }
-    rk_prebuild_info sizes;
-    RK_TRY(rk_measure_build(&build.inputs, &sizes));
-    RK_TRY(reserve(job->ctx, &buffers->result, sizes.result_size));
-    RK_TRY(reserve(job->ctx, &buffers->scratch, sizes.scratch_size));
-    build.result = buffers->result;
-    build.scratch = buffers->scratch;
-    return rk_build_one(job->ctx, &build,
-                        (rk_build_options){.threads = allowed.threads, .quiet = !allowed.stage});
+    const room_request *request = argument;
+    const baker *job = request->job;
+    if (job->desc->mesh_count == 1)
+        RK_TRY(rk_make_room_for_lone_blas(job->scene, request->mesh, size, job->tlas_room, room));
+    else
+        *room = request->mesh->memory = rk_allocate(job->ctx, size);
+    request->mesh->blas = *room;
+    return *room ? RK_OK : RK_OUT_OF_MEMORY;
 }
 
-/* A mesh that is most of the scene keeps its whole buffer, which spares it a copy. */
-static rk_status keep_result(const baker *job, rk_loop allowed, rk_buffer *result, rk_built_mesh *out)
+static rk_status build_blas(const baker *job, const rk_mesh *mesh, rk_loop allowed, worker_buffers *buffers,
+                            rk_built_mesh *out)
 {
-    const rk_accel *blas = result->data;
-    if (blas->item_count > job->primitive_count / 2) {
-        out->blas = out->memory = result->data;
-        result->data = NULL;
-        return RK_OK;
+    rk_build_inputs inputs = {.type = RK_BLAS,
+                              .flags = job->desc->build_flags,
+                              .count = mesh->geometry_count,
+                              .geometries = mesh->geometries};
+    if (rk_needs_narrowing(mesh, out->centre)) {
+        RK_TRY(rk_reserve(job->ctx, &buffers->narrowed, rk_narrowed_size(mesh, out->centre)));
+        rk_narrow_mesh(mesh, out->centre, buffers->narrowed.data);
+        inputs.geometries = buffers->narrowed.data;
     }
-    out->blas = out->memory = rk_allocate(job->ctx, blas->size);
-    if (!out->memory)
-        return RK_OUT_OF_MEMORY;
-    return rk_copy_structure(job->ctx, (rk_loop){.threads = allowed.threads}, out->memory, blas, blas->size);
+    rk_build_options options = {.threads = allowed.threads, .quiet = !allowed.stage};
+    return rk_build_compact(job->ctx, &inputs, options, &buffers->scratch,
+                            (rk_room_finder){find_room, &(room_request){job, out}});
 }
 
 static rk_status bake_mesh(baker *job, const rk_mesh *mesh, rk_loop allowed, worker_buffers *buffers,
@@ -101,10 +88,7 @@ static rk_status bake_mesh(baker *job, const rk_mesh *mesh, rk_loop allowed, wor
     if (!(job->desc->build_flags & RK_BUILD_ALLOW_UPDATE) || rk_has_float64(mesh))
         rk_find_mesh_centre(mesh, out->centre);
     RK_TRY(find_old_blas(job, allowed, out));
-    if (out->blas)
-        return RK_OK;
-    RK_TRY(build_blas(job, mesh, out->centre, allowed, buffers));
-    return keep_result(job, allowed, &buffers->result, out);
+    return out->blas ? RK_OK : build_blas(job, mesh, allowed, buffers, out);
 }
 
 static rk_status run_mesh(void *argument, uint32_t index, rk_loop allowed, uint32_t worker)
@@ -125,7 +109,6 @@ static rk_status bake_meshes(baker *job)
     rk_release(ctx, job->old_meshes.slots);
     for (uint32_t i = 0; i < ctx->threads; i++) {
         rk_release(ctx, job->workers[i].narrowed.data);
-        rk_release(ctx, job->workers[i].result.data);
         rk_release(ctx, job->workers[i].scratch.data);
     }
     return status;
@@ -134,11 +117,8 @@ static rk_status bake_meshes(baker *job)
 rk_status rk_bake_scene(rk_scene *scene, const rk_scene_desc *desc)
 {
     rk_context *ctx = scene->ctx;
-    uint64_t tlas_room;
-    RK_TRY(rk_measure_placements(desc, &tlas_room));
-    baker job = {.ctx = ctx, .desc = desc};
-    for (uint32_t i = 0; i < desc->mesh_count; i++)
-        job.primitive_count += primitives_of(&job, i);
+    baker job = {.ctx = ctx, .desc = desc, .scene = scene};
+    RK_TRY(rk_measure_placements(desc, &job.tlas_room));
     uint64_t size = desc->mesh_count * sizeof *job.meshes + ctx->threads * sizeof *job.workers;
     job.meshes = rk_allocate(ctx, size);
     if (!job.meshes)
@@ -148,7 +128,7 @@ rk_status rk_bake_scene(rk_scene *scene, const rk_scene_desc *desc)
 
     rk_status status = bake_meshes(&job);
     if (status == RK_OK)
-        status = rk_write_blases(scene, job.meshes, desc->mesh_count, tlas_room);
+        status = rk_write_blases(scene, job.meshes, desc->mesh_count, job.tlas_room);
     for (uint32_t i = 0; i < desc->mesh_count; i++)
         rk_release(ctx, job.meshes[i].memory);
     rk_release(ctx, job.meshes);

@@ -73,6 +73,23 @@ static rk_status write_blas(void *argument, uint32_t mesh, rk_loop allowed, uint
     return write_structure(writer->scene, allowed, entry, writer->meshes[mesh].blas);
 }
 
+static uint64_t directory_size(uint32_t mesh_count, uint64_t names_size)
+{
+    return rk_align_up(ENTRIES_AT + (mesh_count + UINT64_C(1)) * sizeof(rk_scene_entry) + names_size,
+                       RK_ALIGNMENT);
+}
+
+rk_status rk_make_room_for_lone_blas(rk_scene *scene, const rk_built_mesh *mesh, uint64_t size,
+                                     uint64_t tlas_room, void **room)
+{
+    uint64_t at = directory_size(1, 1 + name_size(mesh)) + rk_payload_at(0);
+    scene->data = scene->memory = rk_allocate(scene->ctx, rk_align_up(at + size, RK_ALIGNMENT) + tlas_room);
+    if (!scene->memory)
+        return RK_OUT_OF_MEMORY;
+    *room = (char *)scene->memory + at;
+    return RK_OK;
+}
+
 rk_status rk_write_blases(rk_scene *scene, const rk_built_mesh *meshes, uint32_t count, uint64_t tlas_room)
 {
     uint64_t names_size = 1, blases_size = 0, entries_size = (count + UINT64_C(1)) * sizeof(rk_scene_entry);
@@ -86,10 +103,12 @@ rk_status rk_write_blases(rk_scene *scene, const rk_built_mesh *meshes, uint32_t
         {RK_SECTION_ENTRIES, RK_SECTION_REQUIRED, ENTRIES_AT, entries_size},
         {RK_SECTION_NAMES, RK_SECTION_REQUIRED, ENTRIES_AT + entries_size, names_size}};
     rk_scene_header header = {.version = RK_FORMAT_VERSION,
-                              .directory_size = rk_align_up(sections[1].at + names_size, RK_ALIGNMENT),
+                              .directory_size = directory_size(count, names_size),
                               .mesh_count = count,
                               .section_count = SECTION_COUNT};
-    scene->data = scene->memory = rk_allocate(scene->ctx, header.directory_size + blases_size + tlas_room);
+    if (!scene->memory)
+        scene->data = scene->memory =
+            rk_allocate(scene->ctx, header.directory_size + blases_size + tlas_room);
     if (!scene->memory)
         return RK_OUT_OF_MEMORY;
     write_directory(scene, meshes, header, sections);

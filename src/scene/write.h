@@ -14,7 +14,13 @@ typedef struct rk_built_mesh {
     bool baked;
 } rk_built_mesh;
 
-/* Allocates an empty scene's bytes, with `tlas_room` to spare, and fills in all that concerns its meshes. */
+/* Allocates an empty scene's bytes early, so that its only BLAS, of `size` bytes, can be built in its place.
+ */
+rk_status rk_make_room_for_lone_blas(rk_scene *scene, const rk_built_mesh *mesh, uint64_t size,
+                                     uint64_t tlas_room, void **room);
+
+/* Unless that was done, allocates the bytes with `tlas_room` to spare, and fills in all that concerns its
+ * meshes. */
 rk_status rk_write_blases(rk_scene *scene, const rk_built_mesh *meshes, uint32_t count, uint64_t tlas_room);
 
 /* Completes the scene. `addresses` gives the mesh at each of the TLAS's addresses, or is NULL if they are of
