@@ -83,7 +83,7 @@ static void help(void *argument)
         if (!index)
             continue;
         pool->job(pool->argument, index);
-        if ((pool->state -= HELPER) == 0)
+        if (atomic_fetch_sub(&pool->state, HELPER) == HELPER)
             wake(pool, &pool->helpers_done, &pool->sleeping_callers);
     }
 }
