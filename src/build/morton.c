@@ -3,7 +3,7 @@
 
 #include "build/kernels.h"
 
-enum { LEAST_SHARED_SORT = 4096, SHARED_SORT_DIVISOR = 32, LEAST_BLOCK = 4096 };
+enum { LEAST_SHARED_SORT = 4096, SHARED_SORT_DIVISOR = 32, LEAST_TASK = 4096 };
 
 typedef struct {
     const rk_tree *tree;
@@ -63,11 +63,15 @@ void rk_sort_entries(const rk_tree *tree, rk_span *span, uint32_t end, uint32_t 
     uint32_t *low_places = counts[0].of, *high_places = counts[1].of;
     memset(low_places, 0, size * sizeof *low_places);
     memset(high_places, 0, size * sizeof *high_places);
-    for (uint32_t i = 0; i < count; i++) {
-        uint64_t entry = entries[i];
+    for (uint32_t i = 0, half = count / 2; i < half; i++) {
+        uint64_t entry = entries[i], far = entries[half + i];
         low_places[digit_of(entry, low)]++;
         high_places[digit_of(entry, high)]++;
+        low_places[digit_of(far, low)]++;
+        high_places[digit_of(far, high)]++;
     }
+    low_places[digit_of(entries[count - 1], low)] += count % 2;
+    high_places[digit_of(entries[count - 1], high)] += count % 2;
     for (uint32_t i = 0, low_total = 0, high_total = 0; i < size; i++) {
         uint32_t low_count = low_places[i], high_count = high_places[i];
         low_places[i] = low_total;
@@ -80,37 +84,48 @@ void rk_sort_entries(const rk_tree *tree, rk_span *span, uint32_t end, uint32_t 
     span->order.lowest_bit = (uint8_t)lowest;
 }
 
-/* One digit of a sort that threads share, a block of entries to each. */
+/* One digit of a sort that threads share, two blocks of entries to each. */
 typedef struct {
     const uint64_t *from;
     uint64_t *to;
-    uint32_t count, block_size;
+    uint32_t count, tasks;
+    uint32_t block_size; /* the last block takes the remainder too */
     digit digit;
     rk_digit_counts *counts;
 } shared_sort;
 
-static uint32_t size_of_block(const shared_sort *sort, size_t block)
+/* Neighbours share digits, so a task takes two blocks side by side, which halves the waiting on their counts.
+ */
+RK_INLINE void pass_over_blocks(const shared_sort *shared, size_t task, bool scatters)
 {
-    return RK_MIN(sort->count - (uint32_t)block * sort->block_size, sort->block_size);
+    const shared_sort sort = *shared;
+    const uint64_t *first = sort.from + 2 * task * sort.block_size, *second = first + sort.block_size;
+    uint32_t *counts[2] = {sort.counts[2 * task].of, sort.counts[2 * task + 1].of};
+    size_t second_size = task + 1 == sort.tasks ? (size_t)(sort.from + sort.count - second) : sort.block_size;
+    for (size_t i = 0; i < second_size; i++)
+        RK_UNROLLED_FOR (int block = 0; block < 2; block++) {
+            if (RK_RARELY(block == 0 && i >= sort.block_size))
+                continue;
+            uint64_t entry = block ? second[i] : first[i];
+            uint32_t place = counts[block][digit_of(entry, sort.digit)]++;
+            if (scatters)
+                sort.to[place] = entry;
+        }
 }
 
-static rk_status count_block(void *argument, size_t block, uint32_t worker)
-{
-    (void)worker;
-    const shared_sort sort = *(const shared_sort *)argument;
-    const uint64_t *entries = sort.from + block * sort.block_size;
-    uint32_t *counts = memset(&sort.counts[block], 0, sizeof *sort.counts);
-    for (uint32_t i = 0, count = size_of_block(&sort, block); i < count; i++)
-        counts[digit_of(entries[i], sort.digit)]++;
-    return RK_OK;
-}
-
-static rk_status scatter_block(void *argument, size_t block, uint32_t worker)
+static rk_status count_blocks(void *argument, size_t task, uint32_t worker)
 {
     (void)worker;
     const shared_sort *sort = argument;
-    scatter(sort->to, sort->from + block * sort->block_size, size_of_block(sort, block), sort->digit,
-            sort->counts[block].of);
+    memset(sort->counts + 2 * task, 0, 2 * sizeof *sort->counts);
+    pass_over_blocks(sort, task, false);
+    return RK_OK;
+}
+
+static rk_status scatter_blocks(void *argument, size_t task, uint32_t worker)
+{
+    (void)worker;
+    pass_over_blocks(argument, task, true);
     return RK_OK;
 }
 
@@ -131,18 +146,19 @@ static void place_blocks(rk_digit_counts *counts, uint32_t blocks)
 static rk_status sort_next_digit(const rk_tree *tree, rk_span *span)
 {
     rk_digit_counts *counts = tree->digit_counts;
-    uint32_t blocks = RK_MIN(span->count / LEAST_BLOCK, tree->job->threads);
+    uint32_t tasks = RK_MIN(span->count / LEAST_TASK, tree->job->threads);
     span->order.lowest_bit = (uint8_t)RK_MAX(span->order.lowest_bit - RK_MOST_DIGIT_BITS, RK_KEY_START);
     shared_sort sort = {.from = rk_entries_of(tree, *span),
                         .count = span->count,
-                        .block_size = (uint32_t)rk_divide_up(span->count, blocks),
+                        .tasks = tasks,
+                        .block_size = span->count / (2 * tasks),
                         .digit = {span->order.lowest_bit, (1 << RK_MOST_DIGIT_BITS) - 1},
                         .counts = counts};
     span->order.buffer ^= 1;
     sort.to = rk_entries_of(tree, *span);
-    RK_TRY(rk_run_tasks(tree->job, blocks, NULL, count_block, &sort));
-    place_blocks(counts, blocks);
-    return rk_run_tasks(tree->job, blocks, NULL, scatter_block, &sort);
+    RK_TRY(rk_run_tasks(tree->job, tasks, NULL, count_blocks, &sort));
+    place_blocks(counts, 2 * tasks);
+    return rk_run_tasks(tree->job, tasks, NULL, scatter_blocks, &sort);
 }
 
 static rk_status rekey_chunk(void *argument, size_t index, uint32_t worker)

@@ -39,6 +39,16 @@ RK_INLINE uint32_t choose_leaf_end(const uint64_t *entries, uint32_t fitting)
     return (uint32_t)greatest_lane(best) & 31;
 }
 
+RK_INLINE vector_box bound_six(const float4 points[6])
+{
+    float8 a, b, c;
+    memcpy(&a, points, sizeof a);
+    memcpy(&b, points + 2, sizeof b);
+    memcpy(&c, points + 4, sizeof c);
+    float8 low = -min8(a, min8(b, c)), high = max8(a, max8(b, c));
+    return max8(join_halves(low_half(low), low_half(high)), join_halves(high_half(low), high_half(high)));
+}
+
 RK_INLINE void finish_leaf(leaf_contents *leaf, const corner_batch *corners, uint32_t start,
                            const leaf_vertices *vertices, const uint64_t *entries, bool updatable)
 {
@@ -52,11 +62,12 @@ RK_INLINE void finish_leaf(leaf_contents *leaf, const corner_batch *corners, uin
     RK_UNROLLED_FOR (int half = 0; half < 2; half++)
         *(int8 *)(leaf->ids + 8 * half) = halves_of_entries(entries + 8 * half, 0);
     uint32_t last = leaf->count - 1;
+    vector_box last_alone = bound_corners(positions + 3 * last);
     RK_UNROLLED_FOR (uint32_t slot = 0; slot < RK_NODE_SLOTS; slot++) {
-        vector_box box = max8(bound_corners(positions + 3 * RK_MIN(2 * slot, last)),
-                              bound_corners(positions + 3 * RK_MIN(2 * slot + 1, last)));
-        int8 unused = splat_int((int32_t)(last - 2 * slot) >> 31);
-        leaf->boxes[slot] = (float8)choose(unused, (int8)empty_box(), (int8)box);
+        int8 is_whole = less_int(splat_int(2 * (int32_t)slot), splat_int((int32_t)last));
+        int8 is_half = equal_int(splat_int(2 * (int32_t)slot), splat_int((int32_t)last));
+        leaf->boxes[slot] = (float8)choose(is_whole, (int8)bound_six(positions + 6 * slot),
+                                           choose(is_half, (int8)last_alone, (int8)empty_box()));
     }
 }
 
@@ -87,7 +98,7 @@ __attribute__((noinline)) static uint32_t grow_run(sorted_grower *s, rk_span spa
         entries = memcpy(memset(copy, 0, sizeof copy), stored, available * sizeof *copy);
     weld_run(&s->welder, g->tree, entries, span.count);
     if (available > span.count)
-        prefetch_entries(g->tree, stored + span.count, RK_MIN(available - span.count, LONGEST_RUN));
+        prefetch_entries(g->tree, stored + span.count, span.count, available - span.count);
     int32_t gaps[MOST_RUN_LEAVES];
     uint32_t links[MOST_RUN_LEAVES], leaves = 0;
     leaf_contents leaf;

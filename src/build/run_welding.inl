@@ -38,22 +38,29 @@ static void fetch_entries(corner_batch *corners, const rk_tree *tree, const uint
     }
 }
 
-/* Most of the next entries are of the same mesh as the first, and a wrong address does no harm. */
-RK_INLINE void prefetch_entries(const rk_tree *tree, const uint64_t *entries, uint32_t count)
+/* Prefetches the vertices of some entries, and the indices of those a run further on. Most are of the same
+ * mesh as the first, and the others are passed over. */
+RK_INLINE void prefetch_entries(const rk_tree *tree, const uint64_t *entries, uint32_t count,
+                                uint32_t available)
 {
-    const rk_mesh_view *mesh = rk_mesh_of(&tree->meshes, (uint32_t)entries[0], tree->meshes.meshes);
-    uintptr_t step = 3 * (uintptr_t)(mesh->indices ? mesh->index_size : mesh->stride);
-    uintptr_t start = (uintptr_t)(mesh->indices ? mesh->indices : mesh->vertices) - mesh->first_id * step;
-    for (uint32_t i = 0; i < count; i++)
+    const rk_mesh_view mesh = *rk_mesh_of(&tree->meshes, (uint32_t)entries[0], tree->meshes.meshes);
+    uintptr_t step = 3 * (uintptr_t)(mesh.indices ? mesh.index_size : mesh.stride);
+    uintptr_t start = (uintptr_t)(mesh.indices ? mesh.indices : mesh.vertices) - mesh.first_id * step;
+    for (uint32_t i = LONGEST_RUN; i < RK_MIN(LONGEST_RUN + count, available); i++)
         __builtin_prefetch((const void *)(start + (uint32_t)entries[i] * step));
+    for (uint32_t i = 0; mesh.index_size == 4 && i < RK_MIN(count, available); i++) {
+        uint32_t primitive = RK_MIN((uint32_t)entries[i] - mesh.first_id, mesh.count - 1);
+        __builtin_prefetch((const void *)((uintptr_t)mesh.vertices +
+                                          (uintptr_t)rk_mesh_index(&mesh, primitive, i % 2) * mesh.stride));
+    }
 }
 
 /* It starts as zeros. What older runs leave in it changes no result. */
 typedef struct {
     corner_batch corners;
-    uint8_t
-        previous[3 * LONGEST_RUN + 64]; /* an earlier corner with the same vertex, or else no earlier one */
-    uint8_t latest[1 << VERTEX_SLOT_BITS]; /* the last corner with each hash */
+    uint8_t latest[1 << VERTEX_SLOT_BITS];    /* the last corner with each hash */
+    uint8_t previous[3 * LONGEST_RUN + 64];   /* what that was when each corner came */
+    uint8_t differs[3 * LONGEST_RUN / 8 + 8]; /* a bit for each corner: its previous one has another vertex */
 } run_welder;
 
 /* Where hashes collide, a leaf may hold a vertex twice. */
@@ -64,12 +71,22 @@ RK_INLINE void weld_run(run_welder *w, const rk_tree *tree, const uint64_t *entr
     _Alignas(32) uint32_t slots[3 * LONGEST_RUN];
     for (uint32_t corner = 0; corner < 3 * count; corner += 8)
         *(uint8 *)(slots + corner) = hash_points(keys + corner) >> (32 - VERTEX_SLOT_BITS);
-    for (size_t first = 0; first < 3 * count; first += 8)
-        RK_UNROLLED_FOR (size_t corner = first; corner != first + 8; corner++) {
-            size_t slot = slots[corner], last = w->latest[slot];
-            w->latest[slot] = (uint8_t)corner;
-            w->previous[corner] = (uint8_t)(last | -(size_t)!same_bits(keys[last], keys[corner]));
+    for (size_t first = 0; first < 3 * count; first += 8) {
+        float4 found[8];
+        RK_UNROLLED_FOR (size_t i = 0; i < 8; i++) {
+            size_t slot = slots[first + i], last = w->previous[first + i] = w->latest[slot];
+            w->latest[slot] = (uint8_t)(first + i);
+            found[i] = keys[last];
         }
+        w->differs[first / 8] = (uint8_t)points_that_differ(found, keys + first);
+    }
+}
+
+RK_INLINE uint64_t differing_corners(const run_welder *w, uint32_t start)
+{
+    uint64_t bits;
+    memcpy(&bits, w->differs + start / 8, sizeof bits);
+    return bits >> start % 8;
 }
 
 /* Corners count from the leaf's first. */
@@ -88,8 +105,8 @@ RK_INLINE uint32_t number_corners(const run_welder *w, uint32_t start, leaf_vert
     const uint16 triangles = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
     const __m512i corners = (__m512i)(triangles * 0x04040404 + 0x03020100);
     __m512i first = _mm512_sub_epi8(_mm512_loadu_si512(w->previous + start), _mm512_set1_epi8((char)start));
-    uint64_t fresh = vertices->fresh = _mm512_cmpge_epu8_mask(first, corners);
-    first = _mm512_min_epu8(first, corners);
+    uint64_t fresh = vertices->fresh = _mm512_cmpge_epu8_mask(first, corners) | differing_corners(w, start);
+    first = _mm512_mask_mov_epi8(first, fresh, corners);
     RK_UNROLLED_FOR (int reach = 1; reach < LEAF_CORNERS; reach *= 2)
         first = _mm512_permutexvar_epi8(first, first);
     first = _mm512_permutexvar_epi8((__m512i)(triangles * 0x030303 + 0x020100), first);
@@ -104,12 +121,13 @@ RK_INLINE uint32_t number_corners(const run_welder *w, uint32_t start, leaf_vert
 {
     uint8_t numbers[LEAF_CORNERS];
     uint32_t vertex_count = 0, count = 0;
-    uint64_t fresh = 0;
+    uint64_t fresh = 0, differing = differing_corners(w, start);
     memset(vertices->firsts, 0, RK_LEAF_VERTICES);
     for (; count < RK_LEAF_TRIANGLES; count++) {
         uint32_t word = 0;
         RK_UNROLLED_FOR (uint32_t i = 0; i < 3; i++) {
             uint32_t corner = 3 * count + i, previous = (uint8_t)(w->previous[start + corner] - start);
+            previous |= -(uint32_t)(differing >> corner & 1);
             numbers[corner] = (uint8_t)vertex_count;
             numbers[corner] = numbers[RK_MIN(previous, corner)];
             word |= (uint32_t)numbers[corner] << 4 * i;

@@ -103,9 +103,9 @@ typedef struct rk_tree {
 
 /* How far some entries (morton.h) have been sorted. */
 typedef struct rk_key_order {
-    uint8_t buffer;     /* which of the tree's holds them */
-    uint8_t lowest_bit; /* they are in order from this bit up */
-    bool all_alike;     /* no key tells them apart */
+    uint32_t lowest_bit : 8; /* they are in order from this bit up */
+    uint32_t buffer : 1;     /* which of the tree's holds them */
+    uint32_t all_alike : 1;  /* no key tells them apart */
 } rk_key_order;
 
 /* Pieces or entries that will be one subtree, below `depth` branches. */

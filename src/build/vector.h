@@ -107,7 +107,7 @@ RK_INLINE float8 min8(float8 a, float8 b)
 #ifdef __AVX2__
     return _mm256_min_ps(a, b);
 #else
-    return -max8(-a, -b);
+    return join_halves(min4(low_half(a), low_half(b)), min4(high_half(a), high_half(b)));
 #endif
 }
 
@@ -226,6 +226,22 @@ RK_SHARED_COLD uint32_t find_first_equal(const float4 *keys, uint32_t corner)
     while (!same_bits(keys[first], keys[corner]))
         first++;
     return first;
+}
+
+/* Bit i is set if the two points i have different bits. */
+RK_INLINE uint32_t points_that_differ(const float4 a[8], const float4 b[8])
+{
+    float4 changes[8];
+    RK_UNROLLED_FOR (int i = 0; i < 8; i++)
+        changes[i] = (float4)((int4)a[i] ^ (int4)b[i]);
+    float8 rows[3];
+    transpose_points(changes, rows);
+    float8 same = (float8)equal_int((int8)rows[0] | (int8)rows[1] | (int8)rows[2], splat_int(0));
+#ifdef __AVX2__
+    return (uint32_t)_mm256_movemask_ps(same) ^ 0xFF;
+#else
+    return (sign_bits((int4)low_half(same)) | sign_bits((int4)high_half(same)) << 4) ^ 0xFF;
+#endif
 }
 
 /* Their high bits are the best mixed. */
