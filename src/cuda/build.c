@@ -83,7 +83,8 @@ static uint64_t threads_for(const rk_moving_job *job, uint32_t step)
 {
     if (step == RK_STEP_BEGIN || step == RK_STEP_CHECK_HASHES)
         return job->geometry_count;
-    return job->item_count;
+    /* Leaves take a thread for each slot of each child of a node. */
+    return (uint64_t)job->item_count * (step == RK_STEP_LEAVES && job->kind != RK_KIND_INSTANCES ? 4 : 1);
 }
 
 static rk_status queue_steps(rk_cuda *cuda, const rk_moving_job *job, rk_fault_key *fault)
