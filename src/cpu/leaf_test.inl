@@ -190,13 +190,13 @@ RK_SHARED_COLD uint32_t test_leaf_boxes(const rk_accel *blas, const rk_leaf *lea
     if (!rk_ray_is_ordinary(ray->origin, ray->direction, blas->reach))
         return low_bits(leaf->count);
     leaf_vertices vertices;
-    for (uint32_t a = 0; a < 3; a++)
+    RK_UNROLLED_FOR (uint32_t a = 0; a < 3; a++)
         load_relative_row(vertices.row[a], leaf, a, ray->origin[a]);
     uint32_t entered = 0;
-    for (int part = 0; part < PARTS; part++) {
+    RK_UNROLLED_FOR (int part = 0; part < PARTS; part++) {
         vi words = leaf_words(leaf, part);
         vf entry = vf_all(ray->tmin), exit = vf_all(limit);
-        for (int a = 0; a < 3; a++) {
+        RK_UNROLLED_FOR (int a = 0; a < 3; a++) {
             vf slope = reciprocal(vf_all(ray->direction[a]));
             vf low = (look_up(vertices.row[a], words) - RK_LEAST_PAD) * slope;
             vf high = (look_up(vertices.row[a], words >> 4) + RK_LEAST_PAD) * slope;

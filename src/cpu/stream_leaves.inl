@@ -31,6 +31,10 @@ RK_INLINE void visit_leaves(stream *st, const span *s, const ticket t[STEP], uin
         rays[i] = blas_ray_of(st, t[i]);
         leaves[i] = rk_leaf_at(blas_of(s, rays[i], kind), st->refs[t[i].top]);
     }
+    if (RK_RARELY(s->batch->options.intersect))
+        for (uint32_t i = 0; i < count; i++)
+            busy |= (uint32_t)(blas_of(s, rays[i], kind)->kind == RK_KIND_BOXES) << i;
+    count = busy == live ? 0 : count;
     RK_ROLLED_FOR (uint32_t i = 0; i < count; i++)
         RK_UNROLLED_FOR (uint32_t a = 0; a < 3; a++)
             load_relative_row(vertices[i].row[a], leaves[i], a, rays[i]->box.origin[a]);
@@ -53,9 +57,6 @@ RK_INLINE void visit_leaves(stream *st, const span *s, const ticket t[STEP], uin
         found[i] = PARTS > 1 ? found[i] | triangles : triangles;
         busy |= (uint32_t)(triangles != 0) << i;
     }
-    if (RK_RARELY(s->batch->options.intersect))
-        for (uint32_t i = 0; i < count; i++)
-            busy |= (uint32_t)(blas_of(s, rays[i], kind)->kind == RK_KIND_BOXES) << i;
 
     RK_UNROLLED_FOR (int i = 0; i < STEP; i += LANES)
         vi_store(next + i, vi_load(t + i) - 1);
