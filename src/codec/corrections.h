@@ -18,23 +18,24 @@ RK_SHARED int rk_planes_word(int a, int side)
     return RK_CELLS_WORD + 1 + 4 * a + 2 * side;
 }
 
-RK_SHARED void rk_read_corrections(rk_reader *reader, rk_corrections *out)
+/* Into zeros. */
+RK_SHARED void rk_read_corrections(rk_reader *reader, int32_t words[RK_GRID_WORDS])
 {
     uint32_t cells = 0;
     rk_run run = rk_take_run(reader, RK_SYMBOL_FRAME, RK_FACES);
-    RK_UNROLLED_FOR (int a = 0; a < 3; a++) {
-        out->words[a] = (int32_t)rk_read_integer(reader, &run);
+    RK_COMPACT_FOR (int a = 0; a < 3; a++) {
+        words[a] = (int32_t)rk_read_integer(reader, &run);
         cells += rk_read_integer(reader, &run) << 10 * a;
     }
-    out->words[RK_CELLS_WORD] = (int32_t)cells;
+    words[RK_CELLS_WORD] = (int32_t)cells;
     run = rk_take_run(reader, RK_SYMBOL_MASK, RK_FACES);
-    RK_FOR_FACES (a, side) {
-        uint64_t bytes = 0;
-        RK_COMPACT_FOR (uint32_t left = rk_next_symbol(reader, &run); left; left &= left - 1)
-            bytes |= (uint64_t)rk_read_symbol(reader, RK_SYMBOL_PLANE) << 8 * rk_lowest_bit(left);
-        out->words[rk_planes_word(a, side)] = (int32_t)bytes;
-        out->words[rk_planes_word(a, side) + 1] = (int32_t)(bytes >> 32);
-    }
+    uint8_t *planes = (uint8_t *)(words + rk_planes_word(0, 0));
+    uint64_t left = 0;
+    RK_COMPACT_FOR (int face = 0; face < RK_FACES; face++)
+        left |= (uint64_t)rk_next_symbol(reader, &run) << RK_NODE_SLOTS * face;
+    RK_COMPACT_FOR (; left; left &= left - 1)
+        planes[(uint32_t)left ? rk_lowest_bit((uint32_t)left) : 32 + rk_lowest_bit((uint32_t)(left >> 32))] =
+            (uint8_t)rk_read_symbol(reader, RK_SYMBOL_PLANE);
 }
 
 #endif

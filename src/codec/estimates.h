@@ -20,10 +20,12 @@ enum {
 typedef float rk_number;
 #define RK_NUMBER_OF(pattern) __int_as_float(pattern)
 #define RK_LESSER(a, b) fminf(a, b)
+#define RK_GREATER(a, b) fmaxf(a, b)
 #else
 typedef int32_t rk_number;
 #define RK_NUMBER_OF(pattern) ((((pattern)&INT32_MAX) ^ (pattern) >> 31) - ((pattern) >> 31))
 #define RK_LESSER(a, b) RK_MIN(a, b)
+#define RK_GREATER(a, b) RK_MAX(a, b)
 #endif
 
 /* A box's faces are its least coordinates, and its greatest negated. So both sides take the same steps. */
@@ -47,12 +49,6 @@ RK_SHARED rk_estimate rk_empty_estimate(void)
     rk_number none = RK_NUMBER_OF(RK_NO_FACE);
     rk_estimate box = {{{none, none}, {none, none}, {none, none}}};
     return box;
-}
-
-RK_SHARED void rk_set_planes(rk_planes *planes, int slot, const rk_estimate *box)
-{
-    RK_FOR_FACES (a, side)
-        planes->at[a][side][slot] = box->faces[a][side];
 }
 
 #endif

@@ -24,7 +24,7 @@ typedef struct rk_grid_batch {
 typedef struct rk_tree_batch {
     rk_grid_batch leaf_grids, node_grids;
     _Alignas(
-        64) int16_t sources[RK_BATCH_LEAVES][RK_ROWS - 1][RK_LEAF_SLOTS]; /* if rows are resolved later */
+        64) uint16_t sources[RK_BATCH_LEAVES][RK_ROWS - 1][RK_LEAF_SLOTS]; /* if rows are resolved later */
     rk_leaf_sketch sketches[RK_BATCH_LEAVES];
     rk_leaf headers[RK_BATCH_LEAVES];
     uint32_t sizes[RK_BATCH_LEAVES];

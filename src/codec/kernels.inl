@@ -32,10 +32,9 @@ RK_INLINE void seek_record(rk_reader *reader, uint32_t record)
 RK_INLINE bool read_grid(rk_reader *reader, bool corrected, rk_grid_batch *grids, uint32_t i)
 {
     grids->corrected |= (uint64_t)corrected << i;
+    grids->corrections[i] = (rk_corrections){{0}};
     if (corrected)
         read_corrections(reader, &grids->corrections[i]);
-    else
-        grids->corrections[i] = (rk_corrections){{0}};
     return reader->symbols || rk_record_is_inside(reader);
 }
 
@@ -144,16 +143,19 @@ __attribute__((noinline)) static void write_grids(rk_grid_batch *grids, uint32_t
         grids->places[spare] = (char *)unwanted;
     }
     for (uint32_t first = 0; first < count; first += RK_GRID_LANES) {
-        rk_ints planes[3][2][RK_NODE_SLOTS], corrections[RK_GRID_WORDS], words[RK_GRID_WORDS], all[3][2];
+        rk_grid_work work;
         bool corrected = grids->corrected >> first & ((1u << RK_GRID_LANES) - 1);
-        rk_load_lanes((rk_ints *)planes, &grids->planes[first], sizeof(rk_planes) / 4);
+        rk_load_lanes((rk_ints *)work.planes, &grids->planes[first], sizeof(rk_planes) / 4);
         if (corrected)
-            rk_load_lanes(corrections, &grids->corrections[first], RK_GRID_WORDS);
-        rk_make_grid(planes, corrected, corrections, words, all);
-        rk_store_lanes(grids->places + first, words, RK_GRID_WORDS);
+            rk_load_lanes(work.words, &grids->corrections[first], RK_GRID_WORDS);
+        RK_UNROLLED_FOR (int i = 0; i < RK_GRID_WORDS; i++)
+            if (!corrected)
+                work.words[i] = RK_ALL(0);
+        rk_make_grid(&work, corrected && estimates);
+        rk_store_lanes(grids->places + first, work.words, RK_GRID_WORDS);
         for (uint32_t lane = 0; estimates && lane < RK_MIN(count - first, RK_GRID_LANES); lane++)
             RK_FOR_FACES (a, side)
-                estimates[first + lane].faces[a][side] = all[a][side][lane];
+                estimates[first + lane].faces[a][side] = work.all[a][side][lane];
     }
 }
 

@@ -18,7 +18,7 @@ RK_SHARED uint32_t rk_row_range(rk_rows rows, uint32_t row, uint32_t slot, uint3
 {
     uint32_t low = UINT32_MAX, high = 0;
     for (uint32_t i = 0; i < RK_LEAF_SLOTS; i++) {
-        uint32_t value = rk_leaf_value(rows, row, slot, i);
+        uint32_t value = rk_leaf_row(rows, row, slot)[i];
         low = RK_MIN(low, value);
         high = RK_MAX(high, value);
     }
@@ -62,119 +62,121 @@ RK_SHARED uint32_t rk_planned_size(const rk_leaf *leaf, const rk_leaf_sketch *sk
            rk_leaf_size(leaf, sketch->vertex_count, features & RK_FEATURE_UPDATE_DATA);
 }
 
+/* Copies a record to a place that is aligned to 16, which a GPU must be told. */
+RK_SHARED void rk_store_record(void *to, const void *record, uint32_t size)
+{
+    memcpy(__builtin_assume_aligned(to, 16), __builtin_assume_aligned(record, 4), size);
+}
+
+/* Scattered stores are dear on a GPU, so this makes one for each 16 bytes. */
 typedef struct rk_packer {
-    uint32_t *next;
-    uint64_t pending;
-    uint32_t pending_bits;
-    uint32_t held[3]; /* the last words, on a GPU */
+    char *out;
+    uint32_t bit;
+    uint64_t last, pending; /* the last whole 8 bytes, and those that follow */
 } rk_packer;
 
-/* `width` is from 1 to 32, and the value fits it. */
-RK_SHARED void rk_pack(rk_packer *packer, uint32_t value, uint32_t width)
+/* `width` is up to 64, and the value fits it. */
+RK_SHARED void rk_pack(rk_packer *packer, uint64_t value, uint32_t width)
 {
-    packer->pending |= (uint64_t)value << packer->pending_bits;
-    packer->pending_bits += width;
-#ifdef __CUDA_ARCH__
-    /* Scattered stores are dear, so a lane makes one for each 16 bytes. */
-    uint32_t *held = packer->held, word = (uint32_t)packer->pending;
-    bool full = packer->pending_bits >= 32;
-    if (full & ((uintptr_t)packer->next % 16 == 12))
-        *(uint4 *)(packer->next - 3) = make_uint4(held[0], held[1], held[2], word);
-    held[0] = full ? held[1] : held[0];
-    held[1] = full ? held[2] : held[1];
-    held[2] = full ? word : held[2];
-#else
-    *packer->next = (uint32_t)packer->pending;
-#endif
-    packer->next += packer->pending_bits / 32;
-    packer->pending >>= packer->pending_bits & 32;
-    packer->pending_bits %= 32;
+    uint32_t used = packer->bit % 64;
+    uint64_t unit[2] = {packer->last, packer->pending | value << used};
+    bool full = used + width >= 64;
+    if (packer->bit % 128 + width >= 128)
+        rk_store_record(packer->out + (size_t)(packer->bit / 128) * sizeof unit, unit, sizeof unit);
+    packer->last = full ? unit[1] : unit[0];
+    packer->pending = full ? value >> 1 >> (63 - used) : unit[1];
+    packer->bit += width;
 }
 
-RK_SHARED void rk_pack_header(rk_packer *packer, const rk_leaf *leaf)
+RK_SHARED uint64_t rk_join_words(uint32_t low, uint32_t high)
 {
-    rk_pack(packer, leaf->id_base, 32);
-    rk_pack(packer,
-            leaf->row_at[0] | leaf->row_at[1] << 8 | leaf->row_at[2] << 16 | (uint32_t)leaf->count << 24, 32);
-    rk_pack(packer,
-            leaf->width[0] | leaf->width[1] << 8 | leaf->width[2] << 16 | (uint32_t)leaf->id_bits << 24, 32);
-    RK_UNROLLED_FOR (int a = 0; a < 3; a++)
-        rk_pack(packer, leaf->base[a], 32);
+    return low | (uint64_t)high << 32;
 }
 
-RK_SHARED void rk_pad_packer(rk_packer *packer, uint32_t multiple)
+RK_SHARED uint32_t rk_join_bytes(const uint8_t three[3], uint32_t fourth)
 {
-    if (packer->pending_bits % multiple)
-        rk_pack(packer, 0, multiple - packer->pending_bits % multiple);
+    return three[0] | three[1] << 8 | three[2] << 16 | fourth << 24;
 }
 
-RK_SHARED void rk_pack_row(rk_packer *packer, rk_rows rows, uint32_t row, uint32_t slot, uint32_t count,
-                           uint32_t base, uint32_t width)
+RK_SHARED void rk_pack_words(rk_packer *packer, const rk_leaf *leaf, const rk_leaf_sketch *sketch,
+                             const uint32_t *ids)
 {
-    uint32_t shift = row == RK_ROW_IDS ? 4 : 0, mask = (uint32_t)((UINT64_C(1) << width) - 1);
-    count = width ? count : 0;
-    RK_COMPACT_FOR (uint32_t i = 0; i < count; i++)
-        rk_pack(packer, (rk_leaf_value(rows, row, slot, i) - base) >> shift & mask, width);
-    rk_pad_packer(packer, 8);
+    RK_UNROLLED_FOR (uint32_t i = 0; i < RK_LEAF_TRIANGLES; i += 4) {
+        uint32_t pairs[2], left = RK_MIN(leaf->count - i, 4u);
+        if (i >= leaf->count)
+            break;
+        RK_UNROLLED_FOR (uint32_t k = 0; k < 2; k++)
+            pairs[k] = sketch->pairs[i / 2 + k] | (ids[i + 2 * k] - leaf->id_base) % 16 << 12 |
+                       (ids[i + 2 * k + 1] - leaf->id_base) << 28;
+        rk_pack(packer, rk_join_words(pairs[0], pairs[1]) & UINT64_MAX >> (64 - 16 * left), 16 * left);
+    }
+}
+
+/* Two fields at a time, and with the last of them zeros up to a byte. The format's widths leave room for
+ * that. */
+RK_SHARED void rk_pack_fields(rk_packer *packer, const uint32_t *values, uint32_t count, uint32_t base,
+                              uint32_t shift, uint32_t width)
+{
+    uint32_t mask = (uint32_t)((UINT64_C(1) << width) - 1), end = packer->bit + (count * width + 7) / 8 * 8;
+    RK_COMPACT_FOR (uint32_t i = 0; packer->bit < end; i += 2) {
+        uint32_t first = (values[i] - base) >> shift & mask, second = (values[i + 1] - base) >> shift & mask;
+        rk_pack(packer, first | (uint64_t)(i + 1 < count ? second : 0) << width,
+                i + 2 < count ? 2 * width : end - packer->bit);
+    }
 }
 
 /* Writes exactly rk_leaf_size bytes. */
 RK_SHARED void rk_pack_leaf(rk_leaf *out, const rk_leaf *leaf, const rk_leaf_sketch *sketch, rk_rows rows,
                             uint32_t features)
 {
-    uint32_t slot = sketch->slot, id_base = leaf->id_base & ~RK_LEAF_HAS_SPLITS;
-    rk_packer packer = {(uint32_t *)__builtin_assume_aligned(out, 16), 0, 0, {0}};
-    rk_pack_header(&packer, leaf);
-    RK_UNROLLED_FOR (uint32_t i = 0; i < RK_LEAF_TRIANGLES; i += 2) {
-        if (i >= leaf->count)
-            break;
-        uint32_t words = sketch->pairs[i / 2] |
-                         (rk_leaf_value(rows, RK_ROW_IDS, slot, i) - id_base) % 16 << 12 |
-                         (rk_leaf_value(rows, RK_ROW_IDS, slot, i + 1) - id_base) << 28;
-        bool whole = i + 1 < leaf->count;
-        rk_pack(&packer, whole ? words : words & 0xFFFF, whole ? 32 : 16);
+    rk_packer packer = {(char *)out, 0, 0, 0};
+    uint32_t widths = rk_join_bytes(leaf->width, leaf->id_bits);
+    rk_pack(&packer, rk_join_words(leaf->id_base, rk_join_bytes(leaf->row_at, leaf->count)), 64);
+    rk_pack(&packer, rk_join_words(widths, leaf->base[0]), 64);
+    rk_pack(&packer, rk_join_words(leaf->base[1], leaf->base[2]), 64);
+    rk_pack_words(&packer, leaf, sketch, rk_leaf_row(rows, RK_ROW_IDS, sketch->slot));
+    rk_pack_fields(&packer, rk_leaf_row(rows, RK_ROW_IDS, sketch->slot), leaf->count,
+                   leaf->id_base & ~RK_LEAF_HAS_SPLITS, 4, leaf->id_bits);
+    RK_COMPACT_FOR (uint32_t a = 0; a < rk_row_count(features) - RK_ROW_X; a++) {
+        bool is_sources = RK_ROW_X + a == RK_ROW_SOURCES; /* for which the axes' bases and widths serve */
+        uint32_t base = a == 0 ? leaf->base[0] : a == 1 ? leaf->base[1] : leaf->base[2];
+        if (is_sources)
+            rk_pack(&packer, 0, -packer.bit % 32);
+        rk_pack_fields(&packer, rk_leaf_row(rows, RK_ROW_X + a, sketch->slot), sketch->vertex_count, base, 0,
+                       widths >> (is_sources ? 0 : 8 * a) & 255);
     }
-    rk_pack_row(&packer, rows, RK_ROW_IDS, slot, leaf->count, id_base, leaf->id_bits);
-    RK_UNROLLED_FOR (uint32_t a = 0; a < 3; a++)
-        rk_pack_row(&packer, rows, RK_ROW_X + a, slot, sketch->vertex_count, leaf->base[a], leaf->width[a]);
-    rk_pad_packer(&packer, 32);
-    if (features & RK_FEATURE_UPDATE_DATA)
-        rk_pack_row(&packer, rows, RK_ROW_SOURCES, slot, sketch->vertex_count, 0, 32);
-    RK_COMPACT_FOR (; (packer.next - (uint32_t *)out) % 4;)
-        rk_pack(&packer, 0, 32);
+    RK_COMPACT_FOR (; packer.bit % 128;)
+        rk_pack(&packer, 0, 64 - packer.bit % 64);
 }
 
-/* The box of each pair. All are empty if any coordinate of the leaf is out of range or a NaN. */
+/* The box of each pair. All are empty if any coordinate of the leaf is out of range or a NaN. An axis's
+ * planes may lie where its row does. */
 RK_SHARED void rk_find_pair_boxes(const rk_leaf_sketch *sketch, rk_rows rows, rk_planes *planes)
 {
     uint32_t largest = 0;
-    for (uint32_t row = RK_ROW_X; row <= RK_ROW_Z; row++)
+    RK_COMPACT_FOR (uint32_t a = 0; a < 3; a++)
         for (uint32_t i = 0; i < RK_LEAF_SLOTS; i++) {
-            uint32_t magnitude = rk_leaf_value(rows, row, sketch->slot, i) & INT32_MAX;
-            largest = RK_MAX(largest, magnitude);
+            int32_t pattern = (int32_t)rk_leaf_row(rows, RK_ROW_X + a, sketch->slot)[i];
+            largest = RK_MAX(largest, (uint32_t)pattern & INT32_MAX);
+            ((rk_number *)planes->at[a])[i] = RK_NUMBER_OF(pattern);
         }
     uint32_t count = largest <= RK_LARGEST_FACE ? rk_sketch_count(sketch) : 0;
-    RK_UNROLLED_FOR (int pair = 0; pair < RK_NODE_SLOTS; pair++) {
-        rk_estimate box = rk_empty_estimate();
-        RK_UNROLLED_FOR (int corner = 0; corner < 6; corner++) {
-            if (2 * (uint32_t)pair >= count)
-                break;
-            uint32_t vertex = sketch->pairs[pair] >> 4 * (corner + corner / 3) & 15;
-            RK_UNROLLED_FOR (uint32_t a = 0; a < 3; a++) {
-                int32_t pattern = (int32_t)rk_leaf_value(rows, RK_ROW_X + a, sketch->slot, vertex);
-                rk_number coordinate = RK_NUMBER_OF(pattern);
-                box.faces[a][0] = RK_LESSER(box.faces[a][0], coordinate);
-                box.faces[a][1] = RK_LESSER(box.faces[a][1], -coordinate);
+    RK_LOOPED_FOR (uint32_t a = 0; a < 3; a++) {
+        const rk_number *numbers = (const rk_number *)planes->at[a];
+        rk_number faces[2][RK_NODE_SLOTS];
+        RK_UNROLLED_FOR (uint32_t pair = 0; pair < RK_NODE_SLOTS; pair++) {
+            rk_number low = numbers[sketch->pairs[pair] & 15], high = low;
+            RK_UNROLLED_FOR (int corner = 1; corner < 6; corner++) {
+                rk_number number = numbers[sketch->pairs[pair] >> 4 * (corner + corner / 3) & 15];
+                low = RK_LESSER(low, number);
+                high = RK_GREATER(high, number);
             }
+            faces[0][pair] = 2 * pair < count ? low : RK_NUMBER_OF(RK_NO_FACE);
+            faces[1][pair] = 2 * pair < count ? -high : RK_NUMBER_OF(RK_NO_FACE);
         }
-        rk_set_planes(planes, pair, &box);
+        RK_UNROLLED_FOR (int i = 0; i < 2 * RK_NODE_SLOTS; i++)
+            planes->at[a][i / RK_NODE_SLOTS][i % RK_NODE_SLOTS] = faces[i / RK_NODE_SLOTS][i % RK_NODE_SLOTS];
     }
-}
-
-/* Copies a record to a place that is aligned to 16, which a GPU must be told. */
-RK_SHARED void rk_store_record(void *to, const void *record, uint32_t size)
-{
-    memcpy(__builtin_assume_aligned(to, 16), __builtin_assume_aligned(record, 4), size);
 }
 
 #endif

@@ -15,23 +15,37 @@ typedef struct {
     uint32_t row_count, seen_bits;
 } encoder;
 
-/* The frame's corrections come first, since the planes are predicted within it. Returns whether there are
- * any, and sets *box to a leaf's estimate. */
-static bool find_corrections(const rk_box_grid *actual, rk_planes *planes, rk_corrections *out,
+/* Returns a leaf's estimate. */
+static rk_estimate make_grid(const rk_planes *planes, const rk_corrections *corrections, bool corrected,
+                             int32_t grid[RK_GRID_WORDS])
+{
+    rk_grid_work work;
+    rk_estimate box;
+    memcpy(work.words, corrections->words, sizeof work.words);
+    memcpy(work.planes, planes->at, sizeof work.planes);
+    rk_make_grid(&work, corrected);
+    memcpy(grid, work.words, sizeof work.words);
+    memcpy(box.faces, work.all, sizeof box.faces);
+    return box;
+}
+
+/* The frame's come first, since the planes are predicted within it. Returns whether there are any, and sets
+ * *box to a leaf's estimate. With no actual grid there are none. */
+static bool find_corrections(const rk_box_grid *actual, const rk_planes *planes, rk_corrections *out,
                              rk_estimate *box)
 {
-    int32_t grid[RK_GRID_WORDS], wanted[RK_GRID_WORDS];
-    memcpy(wanted, actual, sizeof wanted);
+    int32_t grid[RK_GRID_WORDS];
     *out = (rk_corrections){{0}};
-    for (int round = 0;; round++) {
-        rk_make_grid(planes->at, round > 0, out->words, grid, box->faces);
-        if (memcmp(grid, wanted, sizeof grid) == 0)
-            return round > 0;
-        for (int i = 0; round == 0 && i <= RK_CELLS_WORD; i++)
-            out->words[i] = (int32_t)((uint32_t)wanted[i] - (uint32_t)grid[i]);
-        for (size_t i = offsetof(rk_box_grid, q); round == 1 && i < sizeof grid; i++)
-            ((uint8_t *)out->words)[i] = (uint8_t)(((uint8_t *)wanted)[i] - ((uint8_t *)grid)[i]);
-    }
+    *box = make_grid(planes, out, false, grid);
+    if (!actual || memcmp(grid, (const char *)actual, sizeof grid) == 0)
+        return false;
+    for (int i = 0; i <= RK_CELLS_WORD; i++)
+        out->words[i] = (int32_t)(((const uint32_t *)actual)[i] - (uint32_t)grid[i]);
+    make_grid(planes, out, false, grid);
+    for (size_t i = offsetof(rk_box_grid, q); i < sizeof grid; i++)
+        ((uint8_t *)out->words)[i] = (uint8_t)(((const uint8_t *)actual)[i] - ((const uint8_t *)grid)[i]);
+    *box = make_grid(planes, out, true, grid);
+    return true;
 }
 
 static void write_corrections(rk_writer *writer, const rk_corrections *corrections)
@@ -64,16 +78,14 @@ static rk_leaf_sketch sketch_leaf(const encoder *e, const rk_leaf *leaf, uint32_
     rk_leaf_sketch sketch = {.head = (leaf->count - 1u) | (leaf->id_base >> 31) * RK_HEAD_HAS_SPLITS,
                              .vertex_count = rk_leaf_vertex_count(leaf),
                              .slot = slot};
-    uint32_t *values = e->rows.values;
     for (uint32_t i = 0; i < RK_LEAF_SLOTS; i++) {
         uint32_t triangle = RK_MIN(i, leaf->count - 1u), vertex = RK_MIN(i, sketch.vertex_count - 1);
         sketch.pairs[i / 2] |= (rk_leaf_words(leaf)[triangle] & 0xFFFu) << 16 * (i % 2);
-        values[rk_place_in_leaf(e->rows, RK_ROW_IDS, slot, i)] = rk_leaf_id(leaf, triangle);
+        rk_leaf_row(e->rows, RK_ROW_IDS, slot)[i] = rk_leaf_id(leaf, triangle);
         for (uint32_t a = 0; a < 3; a++)
-            values[rk_place_in_leaf(e->rows, RK_ROW_X + a, slot, i)] =
-                rk_float_bits(rk_leaf_coordinate(leaf, vertex, a));
+            rk_leaf_row(e->rows, RK_ROW_X + a, slot)[i] = rk_float_bits(rk_leaf_coordinate(leaf, vertex, a));
         if (e->row_count > RK_ROW_SOURCES)
-            values[rk_place_in_leaf(e->rows, RK_ROW_SOURCES, slot, i)] =
+            rk_leaf_row(e->rows, RK_ROW_SOURCES, slot)[i] =
                 rk_leaf_source_indices(leaf, sketch.vertex_count)[vertex];
     }
     return sketch;
@@ -257,15 +269,10 @@ static bool write_leaf(encoder *e, const rk_leaf *leaf, uint32_t number)
     if (tree->leaves[number] == 0)
         return false;
     rk_planes planes;
-    rk_corrections corrections = {{0}};
-    int32_t unwanted[RK_GRID_WORDS];
-    bool corrected = false;
+    rk_corrections corrections;
+    const rk_box_grid *grid = rk_grid_size(e->blas->features) ? rk_leaf_sub_boxes(leaf) : NULL;
     rk_find_pair_boxes(&sketch, e->rows, &planes);
-    if (e->blas->features & RK_FEATURE_SUB_BOXES)
-        corrected =
-            find_corrections(rk_leaf_sub_boxes(leaf), &planes, &corrections, &tree->boxes[1 + number]);
-    else
-        rk_make_grid(planes.at, false, corrections.words, unwanted, tree->boxes[1 + number].faces);
+    bool corrected = find_corrections(grid, &planes, &corrections, &tree->boxes[1 + number]);
     start_record(e, number);
     rk_write_symbol(&e->writer, RK_SYMBOL_HEAD, sketch.head | corrected * RK_HEAD_CORRECTED);
     write_integers(e, RK_ROW_IDS, sketch.slot, write_triangles(e, &sketch));

@@ -103,11 +103,12 @@ RK_SHARED rk_estimate rk_find_child_boxes(const rk_node_links *links, const rk_e
                                           rk_planes *planes)
 {
     rk_estimate all = rk_empty_estimate();
-    RK_UNROLLED_FOR (int slot = 0; slot < RK_NODE_SLOTS; slot++) {
+    RK_COMPACT_FOR (int slot = 0; slot < RK_NODE_SLOTS; slot++) {
         rk_estimate box = boxes[links->box[slot]];
-        rk_set_planes(planes, slot, &box);
-        RK_FOR_FACES (a, side)
+        RK_FOR_FACES (a, side) {
+            planes->at[a][side][slot] = box.faces[a][side];
             all.faces[a][side] = RK_LESSER(all.faces[a][side], box.faces[a][side]);
+        }
     }
     return all;
 }

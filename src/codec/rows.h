@@ -23,12 +23,13 @@ enum {
     RK_UNROLLED_FOR (uint32_t row = (first); (row) < RK_ROWS; (row)++) \
         if ((row) < RK_ROW_SOURCES || (row) < (count))
 
-/* A GPU reads all of a chunk's leaves at once, so it defers adding the earlier slots. */
+/* A GPU reads all of a chunk's leaves at once, so it defers adding the slots of earlier leaves. Until then a
+ * value is a difference from the one at its source. */
 typedef struct rk_rows {
-    uint32_t *values;    /* if deferred, differences until they are resolved */
-    uint16_t *distances; /* if deferred, back to the slot that each is added to */
-    uint32_t stride;     /* from row to row */
+    uint32_t *values;
+    uint32_t stride, gap; /* from row to row, and between a leaf's slots and the next one's */
     bool deferred;
+    uint16_t *sources; /* places in `values`, for each slot of one leaf from RK_ROW_X on */
 } rk_rows;
 
 /* What a leaf has besides its rows. */
@@ -58,34 +59,10 @@ RK_SHARED uint32_t rk_row_count(uint32_t features)
     return features & RK_FEATURE_UPDATE_DATA ? RK_ROWS : RK_ROW_SOURCES;
 }
 
-/* Of slot i of the leaf whose first slot is `first`. */
-RK_SHARED size_t rk_place_in_leaf(rk_rows rows, uint32_t row, uint32_t first, uint32_t i)
+RK_SHARED uint32_t rk_slot_place(rk_rows rows, uint32_t row, uint32_t slot)
 {
-#ifdef __CUDA_ARCH__
-    return row * rows.stride + first + (i ^ (first / 32 % 16)); /* gives each lane's leaf other banks */
-#else
-    return (size_t)row * rows.stride + first % RK_RING_SLOTS + i;
-#endif
-}
-
-RK_SHARED uint32_t rk_leaf_value(rk_rows rows, uint32_t row, uint32_t first, uint32_t i)
-{
-    return rows.values[rk_place_in_leaf(rows, row, first, i)];
-}
-
-/* On a CPU, where a leaf's slots are in order. */
-RK_SHARED uint32_t *rk_leaf_row(rk_rows rows, uint32_t row, uint32_t first)
-{
-    return rows.values + rk_place_in_leaf(rows, row, first, 0);
-}
-
-RK_SHARED size_t rk_slot_place(rk_rows rows, uint32_t row, uint32_t slot)
-{
-#ifdef __CUDA_ARCH__
-    return row * rows.stride + (slot ^ (slot / 32 % 16));
-#else
-    return rk_place_in_leaf(rows, row, slot, 0);
-#endif
+    return row * rows.stride + (rows.deferred ? slot : slot % RK_RING_SLOTS) +
+           slot / RK_LEAF_SLOTS * rows.gap;
 }
 
 RK_SHARED uint32_t rk_slot_value(rk_rows rows, uint32_t row, uint32_t slot)
@@ -93,40 +70,60 @@ RK_SHARED uint32_t rk_slot_value(rk_rows rows, uint32_t row, uint32_t slot)
     return rows.values[rk_slot_place(rows, row, slot)];
 }
 
-RK_SHARED void rk_set_slot(rk_rows rows, uint32_t row, uint32_t first, uint32_t i, uint32_t distance,
+/* The 16 slots of the leaf that starts at `first`. */
+RK_SHARED uint32_t *rk_leaf_row(rk_rows rows, uint32_t row, uint32_t first)
+{
+    return rows.values + rk_slot_place(rows, RK_ROW_IDS, first) + (size_t)row * rows.stride;
+}
+
+RK_SHARED uint16_t *rk_row_sources(rk_rows rows, uint32_t row)
+{
+    return rows.sources + (size_t)RK_LEAF_SLOTS * (row - RK_ROW_X);
+}
+
+typedef struct rk_slot {
+    uint32_t value, source;
+} rk_slot;
+
+/* The slot `distance` back from slot i, which is at least 1. `may_be_own` if it can be in the same leaf. */
+RK_SHARED rk_slot rk_earlier_slot(rk_rows rows, uint32_t row, uint32_t first, uint32_t i, uint32_t distance,
+                                  bool may_be_own)
+{
+    rk_slot slot = {0, rk_slot_place(rows, row, first + i - RK_MIN(distance, first + i))};
+    bool is_own = may_be_own && distance <= i;
+    if (!rows.deferred || is_own)
+        slot.value = rows.values[slot.source];
+    if (rows.deferred && is_own)
+        slot.source = rk_row_sources(rows, row)[i - distance];
+    return slot;
+}
+
+RK_SHARED void rk_set_slot(rk_rows rows, uint32_t row, uint32_t first, uint32_t i, rk_slot earlier,
                            uint32_t difference)
 {
-    size_t place = rk_place_in_leaf(rows, row, first, i);
-    distance = RK_MIN(distance, first + i);
-    rows.values[place] = difference + (rows.deferred ? 0 : rk_slot_value(rows, row, first + i - distance));
+    rk_leaf_row(rows, row, first)[i] = earlier.value + difference;
     if (rows.deferred)
-        rows.distances[place] = (uint16_t)distance;
+        rk_row_sources(rows, row)[i] = (uint16_t)earlier.source;
 }
 
-/* Each slot starts as a step from the one before: of 1 for a triangle's id, and otherwise of 0. */
-RK_SHARED void rk_start_slots(rk_rows rows, uint32_t row_count, const rk_leaf_sketch *sketch)
+/* Turns the steps between ids into their sums with `id`, and returns the last. */
+RK_SHARED uint32_t rk_sum_ids(rk_rows rows, uint32_t first, uint32_t id)
 {
-    uint32_t first = sketch->slot, count = rk_sketch_count(sketch);
-    for (uint32_t i = 0; !rows.deferred && i < RK_LEAF_SLOTS; i++)
-        rk_leaf_row(rows, RK_ROW_IDS, first)[i] = i < count;
-    RK_FOR_ROWS (row, 0, row_count)
-        RK_UNROLLED_FOR (uint32_t i = 0; i < RK_LEAF_SLOTS; i++)
-            if (rows.deferred)
-                rk_set_slot(rows, row, first, i, 1, (row == RK_ROW_IDS) & (i < count));
-}
-
-/* Takes the steps of rk_start_slots in rows that are not deferred. It may write the next leaf's slots too. */
-RK_SHARED void rk_finish_slots(rk_rows rows, uint32_t row_count, const rk_leaf_sketch *sketch)
-{
-    uint32_t first = sketch->slot, id = rk_slot_value(rows, RK_ROW_IDS, first - 1);
     RK_UNROLLED_FOR (uint32_t i = 0; i < RK_LEAF_SLOTS; i++)
         id = rk_leaf_row(rows, RK_ROW_IDS, first)[i] += id;
-    RK_FOR_ROWS (row, RK_ROW_X, row_count) {
-        uint32_t last = rk_slot_value(rows, row, first + sketch->vertex_count - 1);
-        uint32_t *spare = rk_leaf_row(rows, row, first) + sketch->vertex_count;
-        for (uint32_t i = 0; i < RK_LEAF_SLOTS; i++)
-            spare[i] = last;
-    }
+    return id;
+}
+
+/* A CPU writes 16, into the next leaf's slots too, and is spared a branch. */
+RK_SHARED void rk_fill_spare_slots(rk_rows rows, uint32_t row, const rk_leaf_sketch *sketch)
+{
+    uint32_t first = sketch->slot, used = sketch->vertex_count;
+    rk_slot last = rk_earlier_slot(rows, row, first, used, 1, true);
+    uint32_t *spare = rk_leaf_row(rows, row, first) + used;
+    for (uint32_t i = 0; !rows.deferred && i < RK_LEAF_SLOTS; i++)
+        spare[i] = last.value;
+    RK_COMPACT_FOR (uint32_t i = used; rows.deferred && i < RK_LEAF_SLOTS; i++)
+        rk_set_slot(rows, row, first, i, last, 0);
 }
 
 /* Vertices are numbered in order of first use, so a corner is coded as how far it lies behind the next. */
@@ -187,13 +184,15 @@ RK_SHARED uint32_t rk_read_triangles(rk_reader *reader, rk_leaf_sketch *sketch)
     return coded;
 }
 
-/* This and the next three fill in the slots that have a bit in `left`. */
-RK_SHARED void rk_read_ids(rk_reader *reader, rk_rows rows, uint32_t slot, uint32_t left)
+/* This and the next three read the slots that have a bit in `left`. This one leaves the steps between ids. */
+RK_SHARED void rk_read_ids(rk_reader *reader, rk_rows rows, const rk_leaf_sketch *sketch, uint32_t left)
 {
+    uint32_t *steps = rk_leaf_row(rows, RK_ROW_IDS, sketch->slot), count = rk_sketch_count(sketch);
+    for (uint32_t i = 0; i < RK_LEAF_SLOTS; i++)
+        steps[i] = i < count;
     rk_run run = rk_take_run(reader, RK_SYMBOL_ROW + RK_ROW_IDS, rk_bit_count(left));
     RK_COMPACT_FOR (; left; left &= left - 1)
-        rows.values[rk_place_in_leaf(rows, RK_ROW_IDS, slot, rk_lowest_bit(left))] =
-            1 + rk_read_integer(reader, &run);
+        steps[rk_lowest_bit(left)] = 1 + rk_read_integer(reader, &run);
 }
 
 RK_SHARED void rk_read_references(rk_reader *reader, rk_rows rows, uint32_t row_count, uint32_t slot,
@@ -205,53 +204,60 @@ RK_SHARED void rk_read_references(rk_reader *reader, rk_rows rows, uint32_t row_
         uint32_t distance =
             RK_LEAF_SLOTS * (rk_next_symbol(reader, &run) + 1) + vertex - rk_read_bits(reader, 4);
         RK_FOR_ROWS (row, RK_ROW_X, row_count)
-            rk_set_slot(rows, row, slot, vertex, distance, 0);
+            rk_set_slot(rows, row, slot, vertex, rk_earlier_slot(rows, row, slot, vertex, distance, false),
+                        0);
     }
 }
 
-/* All loads of a vertex's codes come before any store, so that they overlap. */
+/* All of a vertex's loads come before any store, so that they overlap. */
 RK_SHARED void rk_read_coordinates(rk_reader *reader, rk_rows rows, uint32_t slot, uint32_t left)
 {
     rk_run runs[3];
     RK_UNROLLED_FOR (uint32_t a = 0; a < 3; a++)
         runs[a] = rk_take_run(reader, RK_SYMBOL_ROW + RK_ROW_X + a, rk_bit_count(left));
     RK_COMPACT_FOR (; left; left &= left - 1) {
-        uint32_t symbols[3], numbers[3];
+        uint32_t vertex = rk_lowest_bit(left), differences[3];
+        rk_slot earlier[3];
         RK_UNROLLED_FOR (uint32_t a = 0; a < 3; a++) {
-            symbols[a] = rk_next_symbol(reader, &runs[a]) % RK_CODE_SYMBOLS;
-            numbers[a] = rk_read_number(reader, rk_coordinate_code(), symbols[a]);
+            uint32_t symbol = rk_next_symbol(reader, &runs[a]) % RK_CODE_SYMBOLS;
+            uint32_t number = rk_read_number(reader, rk_coordinate_code(), symbol);
+            uint32_t if_copy = 0u - (symbol >= RK_FIRST_COPY_SYMBOL);
+            earlier[a] =
+                rk_earlier_slot(rows, RK_ROW_X + a, slot, vertex, 1 + ((number - 1) & if_copy), true);
+            differences[a] = rk_unzigzag(number) & ~if_copy;
         }
-        RK_UNROLLED_FOR (uint32_t a = 0; a < 3; a++) {
-            uint32_t if_copy = 0u - (symbols[a] >= RK_FIRST_COPY_SYMBOL);
-            rk_set_slot(rows, RK_ROW_X + a, slot, rk_lowest_bit(left), 1 + ((numbers[a] - 1) & if_copy),
-                        rk_unzigzag(numbers[a]) & ~if_copy);
-        }
+        RK_UNROLLED_FOR (uint32_t a = 0; a < 3; a++)
+            rk_set_slot(rows, RK_ROW_X + a, slot, vertex, earlier[a], differences[a]);
     }
 }
 
 RK_SHARED void rk_read_source_indices(rk_reader *reader, rk_rows rows, uint32_t slot, uint32_t left)
 {
     rk_run run = rk_take_run(reader, RK_SYMBOL_ROW + RK_ROW_SOURCES, rk_bit_count(left));
-    RK_COMPACT_FOR (; left; left &= left - 1)
-        rk_set_slot(rows, RK_ROW_SOURCES, slot, rk_lowest_bit(left), 1, rk_read_integer(reader, &run));
+    RK_COMPACT_FOR (; left; left &= left - 1) {
+        uint32_t vertex = rk_lowest_bit(left);
+        rk_slot before = rk_earlier_slot(rows, RK_ROW_SOURCES, slot, vertex, 1, true);
+        rk_set_slot(rows, RK_ROW_SOURCES, slot, vertex, before, rk_read_integer(reader, &run));
+    }
 }
 
-/* All but its corrections. */
-RK_SHARED void rk_read_leaf(rk_reader *reader, rk_rows rows, uint32_t row_count, uint32_t slot,
-                            rk_leaf_sketch *sketch)
+/* All but its corrections. Returns the id of its last triangle; if deferred, ids count from the leaf before.
+ */
+RK_SHARED uint32_t rk_read_leaf(rk_reader *reader, rk_rows rows, uint32_t row_count, uint32_t slot,
+                                rk_leaf_sketch *sketch)
 {
     sketch->slot = slot;
     sketch->head = rk_read_symbol(reader, RK_SYMBOL_HEAD);
-    rk_start_slots(rows, row_count, sketch);
-    rk_read_ids(reader, rows, slot, rk_read_triangles(reader, sketch));
+    rk_read_ids(reader, rows, sketch, rk_read_triangles(reader, sketch));
     uint32_t shared = rk_read_bits(reader, sketch->vertex_count);
     uint32_t coded = shared ^ ((1u << sketch->vertex_count) - 1);
     rk_read_references(reader, rows, row_count, slot, shared);
     rk_read_coordinates(reader, rows, slot, coded);
     if (row_count > RK_ROW_SOURCES)
         rk_read_source_indices(reader, rows, slot, coded);
-    if (!rows.deferred)
-        rk_finish_slots(rows, row_count, sketch);
+    RK_COMPACT_FOR (uint32_t row = RK_ROW_X; row < row_count; row++)
+        rk_fill_spare_slots(rows, row, sketch);
+    return rk_sum_ids(rows, slot, rows.deferred ? 0 : rk_slot_value(rows, RK_ROW_IDS, slot - 1));
 }
 
 #endif

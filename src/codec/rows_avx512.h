@@ -173,7 +173,9 @@ RK_INLINE void read_ids(rk_reader *reader, rk_rows rows, const rk_leaf_sketch *s
 {
     __m512i steps = read_integers(reader, RK_SYMBOL_ROW + RK_ROW_IDS, coded);
     steps = _mm512_mask_add_epi32(steps, first_lanes(rk_sketch_count(sketch)), steps, splat(1));
-    _mm512_store_si512(rk_leaf_row(rows, RK_ROW_IDS, sketch->slot), steps);
+    __m512i before = splat(rk_slot_value(rows, RK_ROW_IDS, sketch->slot - 1));
+    _mm512_store_si512(rk_leaf_row(rows, RK_ROW_IDS, sketch->slot),
+                       _mm512_add_epi32(running_sums(steps), before));
 }
 
 /* For each slot, the one that it is added to, from the leaf's first, unless it turns out to be a copy. */
@@ -189,8 +191,11 @@ RK_INLINE __m512i read_references(rk_reader *reader, __mmask16 shared)
 RK_INLINE void defer_row(rk_rows rows, uint32_t row, rk_tree_batch *batch, uint32_t i, __m512i sources,
                          __m512i differences)
 {
-    _mm512_store_si512(rk_leaf_row(rows, row, rk_first_slot(batch->first_leaf + i)), differences);
-    _mm256_store_si256((__m256i *)batch->sources[i][row - RK_ROW_X], _mm512_cvtepi32_epi16(sources));
+    uint32_t slot = rk_first_slot(batch->first_leaf + i);
+    __m512i places =
+        _mm512_max_epi32(_mm512_add_epi32(sources, splat(slot)), splat(0)) & splat(RK_RING_SLOTS - 1);
+    _mm512_store_si512(rk_leaf_row(rows, row, slot), differences);
+    _mm256_store_si256((__m256i *)batch->sources[i][row - RK_ROW_X], _mm512_cvtepi32_epi16(places));
 }
 
 RK_INLINE void read_coordinates(rk_reader *reader, rk_rows rows, rk_tree_batch *batch, uint32_t i,
@@ -214,7 +219,7 @@ RK_INLINE void read_coordinates(rk_reader *reader, rk_rows rows, rk_tree_batch *
     }
 }
 
-/* As rk_read_leaf, but its rows wait for resolve_leaf. */
+/* As rk_read_leaf, but its vertices wait for resolve_leaf. */
 RK_INLINE void read_leaf(rk_reader *reader, rk_rows rows, uint32_t features, rk_tree_batch *batch, uint32_t i)
 {
     rk_leaf_sketch *sketch = &batch->sketches[i];
@@ -232,31 +237,15 @@ RK_INLINE void read_leaf(rk_reader *reader, rk_rows rows, uint32_t features, rk_
                   read_integers(reader, RK_SYMBOL_ROW + RK_ROW_SOURCES, coded));
 }
 
-/* Sources inside the leaf are followed by pointer doubling. */
-RK_INLINE void resolve_row(rk_rows rows, uint32_t row, uint32_t slot, __m512i sources)
-{
-    __m512i zero = _mm512_setzero_si512(), values = _mm512_load_si512(rk_leaf_row(rows, row, slot));
-    RK_UNROLLED_FOR (int round = 0; round < 4; round++) {
-        __mmask16 inside = _mm512_cmpge_epi32_mask(sources, zero);
-        values = _mm512_mask_add_epi32(values, inside, values, _mm512_permutexvar_epi32(sources, values));
-        sources = _mm512_mask_permutexvar_epi32(sources, inside, sources, sources);
-    }
-    __m512i places =
-        _mm512_max_epi32(_mm512_add_epi32(sources, splat(slot)), zero) & splat(RK_RING_SLOTS - 1);
-    values = _mm512_add_epi32(values, _mm512_i32gather_epi32(places, rk_leaf_row(rows, row, 0), 4));
-    _mm512_store_si512(rk_leaf_row(rows, row, slot), values);
-}
-
+/* One slot at a time is quicker than gathers, which would also have to follow sources inside the leaf. */
 #define RESOLVES_LATER
 RK_INLINE void resolve_leaf(rk_rows rows, uint32_t features, const rk_tree_batch *batch, uint32_t i)
 {
-    uint32_t slot = batch->sketches[i].slot, *ids = rk_leaf_row(rows, RK_ROW_IDS, slot);
-    __m512i last_id = splat(rk_slot_value(rows, RK_ROW_IDS, slot - 1));
-    _mm512_store_si512(ids, _mm512_add_epi32(running_sums(_mm512_load_si512(ids)), last_id));
+    uint32_t *own = rk_leaf_row(rows, RK_ROW_IDS, batch->sketches[i].slot);
     RK_FOR_ROWS (row, RK_ROW_X, rk_row_count(features))
-        resolve_row(
-            rows, row, slot,
-            _mm512_cvtepi16_epi32(_mm256_load_si256((const __m256i *)batch->sources[i][row - RK_ROW_X])));
+        RK_UNROLLED_FOR (size_t k = 0; k < RK_LEAF_SLOTS; k++)
+            own[(size_t)row * rows.stride + k] +=
+                rk_leaf_row(rows, row, 0)[batch->sources[i][row - RK_ROW_X][k]];
 }
 
 RK_INLINE void read_corrections(rk_reader *reader, rk_corrections *out)

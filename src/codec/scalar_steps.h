@@ -12,7 +12,7 @@ RK_INLINE void read_leaf(rk_reader *reader, rk_rows rows, uint32_t features, rk_
 
 RK_INLINE void read_corrections(rk_reader *reader, rk_corrections *out)
 {
-    rk_read_corrections(reader, out);
+    rk_read_corrections(reader, out->words);
 }
 
 RK_INLINE rk_leaf plan_leaf(rk_rows rows, uint32_t features, const rk_tree_batch *batch, uint32_t i)

@@ -1,5 +1,5 @@
 /* The container of both compressed forms, as docs/compression.md specifies it. C and CUDA share this header
- * and those that lanes.h includes.
+ * and all that nodes.h and grids.h include.
  *
  *   rk_stream_header | an rk_chunk_entry for each chunk | zeros up to a multiple of 16 | the chunks
  *

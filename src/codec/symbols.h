@@ -9,10 +9,10 @@
 /* A GPU's blocks are at different places in the unpacking kernel, so it must fit their instruction cache. */
 #ifdef __CUDACC__
 #define RK_COMPACT_FOR _Pragma("unroll 1") for
-#define RK_AXIS_FOR RK_UNROLLED_FOR /* it cannot index its registers */
+#define RK_LOOPED_FOR RK_COMPACT_FOR
 #else
 #define RK_COMPACT_FOR for
-#define RK_AXIS_FOR RK_ROLLED_FOR
+#define RK_LOOPED_FOR RK_ROLLED_FOR /* for a body that is large on a CPU too */
 #endif
 
 /* What a leaf has up to 16 of. Only an updatable BLAS has the last. */

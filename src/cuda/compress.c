@@ -134,7 +134,7 @@ typedef struct {
     uint64_t sent; /* bytes */
 } sender;
 
-enum { PART_SIZE = 4 << 20 }; /* about enough chunks to fill a large GPU once */
+enum { PART_SIZE = 8 << 20 }; /* smaller parts do not repay waking the threads that read them */
 
 static uint64_t start_of(const rk_unsent_batch *batch, uint32_t item)
 {

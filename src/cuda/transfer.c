@@ -5,7 +5,7 @@
 
 enum {
     SLOT_SIZE = 8 << 20,
-    TASK_SIZE = 512 << 10,
+    TASK_SIZE = 256 << 10,
     DIRECT_LIMIT = 64 << 10 /* the driver's own staging is quicker for a copy this small */
 };
 

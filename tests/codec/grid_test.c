@@ -58,16 +58,14 @@ TEST(under_one_grid_in_1000_differs_from_its_prediction)
     int missed = 0;
     for (int round = 0; round < ROUNDS; round++) {
         sample s = random_sample(&random);
-        rk_planes planes;
+        rk_grid_work work = {.words = {0}};
         for (int slot = 0; slot < RK_NODE_SLOTS; slot++)
             for (int a = 0; a < 3; a++) {
-                planes.at[a][0][slot] = RK_NUMBER_OF((int32_t)rk_float_bits(s.boxes[slot].min[a]));
-                planes.at[a][1][slot] = -RK_NUMBER_OF((int32_t)rk_float_bits(s.boxes[slot].max[a]));
+                work.planes[a][0][slot] = RK_NUMBER_OF((int32_t)rk_float_bits(s.boxes[slot].min[a]));
+                work.planes[a][1][slot] = -RK_NUMBER_OF((int32_t)rk_float_bits(s.boxes[slot].max[a]));
             }
-        int32_t predicted[RK_GRID_WORDS];
-        rk_estimate unwanted;
-        rk_make_grid(planes.at, false, NULL, predicted, unwanted.faces);
-        missed += memcmp(predicted, (const char *)&s.grid, sizeof predicted) != 0;
+        rk_make_grid(&work, false);
+        missed += memcmp(work.words, (const char *)&s.grid, sizeof work.words) != 0;
     }
     CHECK(missed < ROUNDS / 1000);
 }

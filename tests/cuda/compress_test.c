@@ -233,7 +233,7 @@ TEST(a_structure_that_is_sent_in_parts_opens_unless_any_part_is_damaged)
 {
     random_source random = {7};
     test_world world =
-        built_world_of(cpu, random_soup(&random, sized(150000, 600000)), RK_BUILD_PREFER_FAST_BUILD);
+        built_world_of(cpu, random_soup(&random, sized(300000, 1200000)), RK_BUILD_PREFER_FAST_BUILD);
     rk_scene *plain = scene_of_world(cpu, &world, RK_BUILD_PREFER_FAST_BUILD), *scene;
     rk_mesh_info got, expected;
     CHECK_OK(rk_scene_convert(plain, &(rk_compress_options){.form = RK_COMPRESS_FOR_GPU}, &scene));
@@ -242,7 +242,7 @@ TEST(a_structure_that_is_sent_in_parts_opens_unless_any_part_is_damaged)
     CHECK_OK(rk_scene_open_memory(gpu, file.data, file.size, 0, &scene));
     CHECK_OK(rk_scene_get_mesh(scene, 0, &got));
     CHECK_OK(rk_scene_get_mesh(plain, 0, &expected));
-    CHECK(got.size > 4 << 20);
+    CHECK(got.size > 8 << 20);
     check_same(got.blas, expected.blas, expected.blas->size / 16, 16, "the BLAS");
     rk_scene_close(scene);
     const uint64_t places[] = {got.size - 1, RK_COMPRESSED_HEADER_SIZE + 3, got.size / 2, got.size / 9};

@@ -1,12 +1,11 @@
 /* Unpacks a batch of streams of the GPU form. One kernel checks their headers and numbers all of their
  * chunks. In the next, each block takes one chunk after another, whatever stream it is in, so the sizes in a
- * batch do not matter. The steps for a chunk are those of codec/lanes.h. The last kernel follows the
+ * batch do not matter. The steps for a chunk are those of unpack_lanes.cuh. The last kernel follows the
  * verifier's. */
-#include "codec/lanes.h"
-#include "cuda/kernels/common.cuh"
+#include "cuda/kernels/unpack_lanes.cuh"
 #include "cuda/unpack_launch.h"
 
-enum { BLOCKS = 6, COPIED_UNITS = 800 }; /* which fill the shared memory of a Hopper multiprocessor */
+enum { BLOCKS = 6, COPIED_UNITS = 624 }; /* which fill the shared memory of a Hopper multiprocessor */
 enum { RUN_SHIFT = 39 };                 /* in rk_unpack_counters.planned */
 #define CHUNK_MASK ((1ull << RUN_SHIFT) - 1)
 
@@ -86,27 +85,6 @@ RK_DEVICE const uint32_t *fetch_chunk(rk_chunk chunk, uint32_t *checksum)
     return (const uint32_t *)rk_chunk_plain_part(chunk);
 }
 
-/* Fetching for several leaves first leaves only one load between each leaf and the next. */
-RK_DEVICE void resolve_rows(const rk_lane_state *lane)
-{
-    enum { GROUP = 8 };
-    uint32_t row_count = rk_row_count(lane->header.features), leaf_count = lane->header.leaf_count;
-    for (uint32_t first_row = 0; first_row < row_count; first_row += RK_LANES / RK_LEAF_SLOTS) {
-        uint32_t row = first_row + threadIdx.x / RK_LEAF_SLOTS, end = row < row_count ? leaf_count : 0;
-        for (uint32_t first = 0; first < leaf_count; first += GROUP) {
-            rk_open_slot slots[GROUP] = {};
-            RK_UNROLLED_FOR (uint32_t i = 0; i < GROUP; i++)
-                if (first + i < end)
-                    slots[i] = rk_lane_fetch_slot(lane, row, first + i);
-            RK_UNROLLED_FOR (uint32_t i = 0; i < GROUP; i++) {
-                if (first + i < end)
-                    rk_lane_resolve(lane, slots[i]);
-                __syncwarp();
-            }
-        }
-    }
-}
-
 /* The chunk is valid if every lane returns true. */
 RK_DEVICE bool unpack_tree(rk_chunk chunk, const uint32_t *plain, rk_buffer out)
 {
@@ -115,9 +93,9 @@ RK_DEVICE bool unpack_tree(rk_chunk chunk, const uint32_t *plain, rk_buffer out)
     rk_lane_state lane;
     if (!rk_has_record_offsets(chunk.header))
         return false;
-    rk_lane_read_leaf(&lane, threadIdx.x, chunk, plain, &commons);
+    rk_lane_read_leaf(&lane, chunk, plain, &commons);
     __syncthreads();
-    resolve_rows(&lane);
+    rk_lane_resolve(&lane, &commons);
     __syncthreads();
     rk_lane_measure(&lane, &commons);
     __syncthreads();
@@ -125,13 +103,20 @@ RK_DEVICE bool unpack_tree(rk_chunk chunk, const uint32_t *plain, rk_buffer out)
         return false;
     rk_lane_link_node(&lane, chunk, &commons);
     __syncthreads();
-    if (!__syncthreads_and(rk_lane_write_leaf(&lane, &commons, out)))
-        return false;
-    for (uint32_t level = lane.header.level_count; level--;) {
-        rk_lane_bound_node(&lane, level, &commons);
-        __syncwarp();
+    rk_lane_grid grid;
+    bool valid = rk_lane_write_leaf(&lane, &commons, out, &grid);
+    __syncwarp();
+    rk_lane_bound_pairs(&lane, &commons);
+    /* Twice through one copy of the code. */
+    RK_COMPACT_FOR (bool of_leaf = true;; of_leaf = false) {
+        valid &= rk_lane_write_grid(&lane, &commons, grid, of_leaf);
+        if (!of_leaf)
+            return valid;
+        __syncthreads();
+        if (threadIdx.x >= RK_GPU_CHUNK_NODES)
+            return valid;
+        valid &= rk_lane_start_node(&lane, &commons, out, &grid);
     }
-    return rk_lane_write_node(&lane, &commons, out);
 }
 
 RK_DEVICE bool unpack_chunk(const rk_decompress_item *item, uint32_t index, uint32_t *checksum)

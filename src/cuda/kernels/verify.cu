@@ -4,7 +4,7 @@
 #include "cuda/kernels/checksum.cuh"
 #include "format/checks.h"
 
-enum { SCAN_BLOCK = 256 };
+enum { SCAN_BLOCK = 1024 };
 
 typedef enum { INNER_REFS, LEAF_REFS } ref_kind;
 
@@ -38,15 +38,20 @@ RK_KERNEL(rk_verify_headers_kernel, rk_verify_launch, 64, 1)
 /* One block. */
 RK_KERNEL(rk_number_blocks_kernel, rk_verify_launch, SCAN_BLOCK, 1)
 {
-    __shared__ uint64_t sums[SCAN_BLOCK];
+    __shared__ uint64_t sums[SCAN_BLOCK], warp_sums[SCAN_BLOCK / RK_WARP_SIZE];
     uint64_t share = rk_divide_up(launch.count, SCAN_BLOCK), sum = 0;
     uint64_t first = threadIdx.x * share, end = RK_MIN(first + share, launch.count);
     for (uint64_t i = first; i < end; i++)
         sum += launch.blobs[i].block_count;
     sums[threadIdx.x] = sum;
+    sum = rk_sum_over_lanes(sum, 1, RK_WARP_SIZE);
+    if (rk_lane() == 0)
+        warp_sums[threadIdx.x / RK_WARP_SIZE] = sum;
     __syncthreads();
     sum = 0;
-    for (uint32_t t = 0; t < threadIdx.x && first < end; t++)
+    for (uint32_t warp = 0; warp < threadIdx.x / RK_WARP_SIZE && first < end; warp++)
+        sum += warp_sums[warp];
+    for (uint32_t t = threadIdx.x - rk_lane(); t < threadIdx.x && first < end; t++)
         sum += sums[t];
     for (uint64_t i = first; i < end; i++) {
         launch.blobs[i].first_block = sum;
