@@ -18,7 +18,7 @@ CONFIGURE = cmake -S . -G Ninja --log-level=WARNING -DRAYKILN_PEERS=$(abspath $(
 CONFIGURE_TESTS = $(CONFIGURE) -DRAYKILN_PYTHON=ON -DPython3_EXECUTABLE=$(VENV)/bin/python --no-warn-unused-cli
 CTEST = ctest --output-on-failure --no-tests=error --parallel $(JOBS)
 ONLY = --tests-regex "^($$(echo $(1) | tr ' ' '|'))$$"
-WITH_FUZZERS := -DCMAKE_C_COMPILER=clang -DRAYKILN_FUZZ=ON -DRAYKILN_SANITIZE=address,undefined
+WITH_FUZZERS := -DCMAKE_C_COMPILER=clang -DCMAKE_CXX_COMPILER=clang++ -DRAYKILN_FUZZ=ON -DRAYKILN_SANITIZE=address,undefined
 COUNTERS_IN_FILES := -mllvm -runtime-counter-relocation -Qunused-arguments
 THREAD_TESTS := faults_pool_test trace_host_test build_tree_test build_call_test build_update_test \
 	scene_create_test scene_parts_test codec_scene_test lifecycle_serialize_test

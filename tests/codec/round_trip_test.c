@@ -2,6 +2,7 @@
  */
 #include "format/checks.h"
 #include "reader.h"
+#include "scene/file.h"
 #include "support/packed.h"
 
 static void check_unpacks_to(rk_buffer packed, rk_buffer expected)
@@ -213,6 +214,21 @@ TEST(every_level_comes_back_and_the_highest_is_smaller_than_the_lowest)
     free_world(&world);
 }
 
+/* These files are never made again: whatever becomes of the builder, they must match their checksums. */
+TEST(stored_streams_of_version_1_still_unpack)
+{
+    static const char *const paths[] = {STREAMS "/split.cpu", STREAMS "/split.gpu", STREAMS "/updatable.cpu",
+                                        STREAMS "/updatable.gpu"};
+    for (size_t i = 0; i < RK_COUNT_OF(paths); i++) {
+        rk_buffer packed;
+        CHECK_OK(rk_read_file(CONTEXT, paths[i], UINT32_MAX, &packed));
+        rk_buffer expected = read_compressed(packed.data, packed.size);
+        check_unpacks_to(packed, expected);
+        free(expected.data);
+        rk_release(CONTEXT, packed.data);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -226,6 +242,7 @@ int main(void)
         cmocka_unit_test(the_bytes_do_not_depend_on_threads_or_instruction_set),
         cmocka_unit_test(copy7_copy8_copy14_the_copy_modes_give_blases_that_trace_once_unpacked),
         cmocka_unit_test(every_level_comes_back_and_the_highest_is_smaller_than_the_lowest),
+        cmocka_unit_test(stored_streams_of_version_1_still_unpack),
     };
     return cmocka_run_group_tests(tests, create_group_context, destroy_group_context);
 }

@@ -8,7 +8,7 @@ add_library(reader_harness STATIC EXCLUDE_FROM_ALL readers.c)
 target_link_libraries(reader_harness PUBLIC raykiln_import)
 
 if(RAYKILN_FUZZ AND NOT CMAKE_C_COMPILER_ID STREQUAL "Clang")
-  message(FATAL_ERROR "RAYKILN_FUZZ needs Clang: configure with -DCMAKE_C_COMPILER=clang")
+  message(FATAL_ERROR "RAYKILN_FUZZ needs Clang: configure with -DCMAKE_C_COMPILER=clang -DCMAKE_CXX_COMPILER=clang++")
 endif()
 
 add_custom_target(fuzzers)
@@ -53,4 +53,12 @@ if(RAYKILN_FUZZ)
                -fsanitize=fuzzer-no-link)
   target_compile_options(raykiln_import PRIVATE -fsanitize=fuzzer-no-link)
   add_dependencies(test_programs fuzzers)
+
+  # The emulator's fibers switch stacks behind AddressSanitizer's back, so it guards only the kernels' other memory.
+  enable_language(CXX)
+  target_sources(fuzz_compressed PRIVATE gpu_unpack.cpp ../cuda/emulator/threads.cpp)
+  target_include_directories(fuzz_compressed PRIVATE ../cuda/emulator)
+  target_compile_features(fuzz_compressed PRIVATE cxx_std_17)
+  set_source_files_properties(gpu_unpack.cpp PROPERTIES COMPILE_OPTIONS
+                              "-O1;-g1;-fno-strict-aliasing;-fsanitize=address,fuzzer-no-link;-mllvm;-asan-stack=0")
 endif()
