@@ -5,7 +5,7 @@
 #include <stdatomic.h>
 
 /* Builds run many short phases, and waking a thread takes longer than some of them. */
-enum { SPINS_BEFORE_SLEEP = 8000 };
+enum { SPINS_BEFORE_SLEEP = 8192, SPINS_PER_YIELD = 256 };
 
 /* A pool's state counts the places for more helpers on its job, and above them the helpers at work. */
 enum { HELPER = 1 << 16, PLACES = HELPER - 1 };
@@ -41,6 +41,9 @@ static void wait_until(rk_pool *pool, bool (*ready)(const rk_pool *), rk_conditi
     for (int i = 0; i < SPINS_BEFORE_SLEEP; i++) {
         if (ready(pool))
             return;
+        /* The thread that it waits for may need this processor. */
+        if (i % SPINS_PER_YIELD == SPINS_PER_YIELD - 1)
+            rk_thread_yield();
 #ifdef __x86_64__
         __builtin_ia32_pause();
 #else

@@ -38,6 +38,7 @@ typedef struct rk_thread {
 
 bool rk_thread_start(rk_thread *thread);
 void rk_thread_join(rk_thread *thread);
+void rk_thread_yield(void);
 
 /* Those that this process may use. */
 uint32_t rk_processor_count(void);

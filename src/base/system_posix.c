@@ -56,6 +56,11 @@ void rk_thread_join(rk_thread *thread)
     pthread_join(thread->handle, NULL);
 }
 
+void rk_thread_yield(void)
+{
+    sched_yield();
+}
+
 uint32_t rk_processor_count(void)
 {
 #ifdef CPU_COUNT

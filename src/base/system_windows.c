@@ -48,6 +48,11 @@ void rk_thread_join(rk_thread *thread)
     CloseHandle(thread->handle);
 }
 
+void rk_thread_yield(void)
+{
+    SwitchToThread();
+}
+
 /* The mask is empty when the process has threads in several groups of processors. */
 uint32_t rk_processor_count(void)
 {
