@@ -33,6 +33,17 @@ static bool vertices_are_usable(const rk_mesh_view *source, uint32_t first, uint
 {
     const rk_mesh_view mesh = *source;
     int4 unusable = {0};
+    if (mesh.plain && mesh.stride == 3 * sizeof(float)) {
+        int8 largest = {0}, some[3];
+        for (; end - first >= 8; first += 8) {
+            RK_UNROLLED_FOR (int i = 0; i < 3; i++)
+                memcpy(&some[i], mesh.vertices + (uint64_t)first * mesh.stride + i * sizeof *some,
+                       sizeof *some);
+            largest = max_int(
+                largest, max_int(some[0] & INT32_MAX, max_int(some[1] & INT32_MAX, some[2] & INT32_MAX)));
+        }
+        unusable = out_of_range(low_half((float8)largest)) | out_of_range(high_half((float8)largest));
+    }
     for (uint32_t index = first; index < end; index++)
         unusable |= out_of_range(load_vertex(&mesh, index));
     return sign_bits(unusable) == 0;
@@ -46,9 +57,14 @@ typedef struct {
 } open_leaf;
 
 /* A verified leaf's source indices may still be anything. */
+RK_INLINE float4 load_source(open_leaf leaf, size_t vertex, const rk_mesh_view *mesh)
+{
+    return load_vertex(mesh, RK_MIN(leaf.sources[vertex], mesh->vertex_count - 1));
+}
+
 RK_INLINE vector_box refit_vertex(open_leaf leaf, uint32_t vertex, const rk_mesh_view *mesh)
 {
-    float4 position = load_vertex(mesh, RK_MIN(leaf.sources[vertex], mesh->vertex_count - 1));
+    float4 position = load_source(leaf, vertex, mesh);
     RK_UNROLLED_FOR (uint64_t axis = 0; axis < 3; axis++) {
         float coordinate = position[axis];
         memcpy(leaf.rows + axis * leaf.row_size + sizeof coordinate * vertex, &coordinate, sizeof coordinate);
@@ -56,14 +72,31 @@ RK_INLINE vector_box refit_vertex(open_leaf leaf, uint32_t vertex, const rk_mesh
     return point_box(position);
 }
 
-/* Going four at a time, and repeating the last, makes the loop's end easy to predict. */
-RK_INLINE void refit_from_mesh(open_leaf leaf, const rk_mesh_view *source, bool common, vector_box *points)
+RK_INLINE void refit_eight(open_leaf leaf, size_t first, const rk_mesh_view *mesh, vector_box *points)
 {
-    const rk_mesh_view mesh = copy_mesh(source, common);
-    uint32_t last = leaf.row_size / 4 - 1;
-    for (uint32_t first = 0; first <= last; first += 4)
-        RK_UNROLLED_FOR (uint32_t i = 0; i < 4; i++)
-            points[first + i] = refit_vertex(leaf, RK_MIN(first + i, last), &mesh);
+    float4 positions[8];
+    RK_UNROLLED_FOR (size_t i = 0; i < 8; i++) {
+        positions[i] = load_source(leaf, first + i, mesh);
+        points[first + i] = point_box(positions[i]);
+    }
+    float8 rows[3];
+    transpose_points(positions, rows);
+    RK_UNROLLED_FOR (size_t axis = 0; axis < 3; axis++)
+        memcpy(leaf.rows + axis * leaf.row_size + sizeof(float) * first, &rows[axis], sizeof *rows);
+}
+
+/* The first eight vertices and the last eight cover most leaves with no branch. */
+RK_INLINE void refit_from_mesh(open_leaf leaf, const rk_mesh_view *source, vector_box *points)
+{
+    rk_mesh_view mesh = *source;
+    uint32_t count = leaf.row_size / 4;
+    if (mesh.plain && count >= 8) {
+        refit_eight(leaf, 0, &mesh, points);
+        refit_eight(leaf, count - 8, &mesh, points);
+        return;
+    }
+    for (uint32_t vertex = 0; vertex < count; vertex++)
+        points[vertex] = refit_vertex(leaf, vertex, source);
 }
 
 RK_INLINE void refit_vertices(const rk_refit *refit, rk_leaf *leaf, const rk_mesh_view **guess,
@@ -74,10 +107,7 @@ RK_INLINE void refit_vertices(const rk_refit *refit, rk_leaf *leaf, const rk_mes
     *guess = rk_mesh_of(&refit->meshes, leaf->id_base, *guess);
     uint32_t ids_end = RK_MIN(leaf->id_base + (16u << leaf->id_bits), refit->accel->item_count);
     if (rk_mesh_has(*guess, ids_end - 1)) {
-        if (is_common(*guess))
-            refit_from_mesh(open, *guess, true, points);
-        else
-            refit_from_mesh(open, *guess, false, points);
+        refit_from_mesh(open, *guess, points);
         return;
     }
     for (uint32_t i = 0; i < leaf->count; i++) {
@@ -94,9 +124,11 @@ RK_INLINE vector_box bound_triangle(const vector_box *points, uint32_t word)
     return max8(points[word & 15], max8(points[word >> 4 & 15], points[word >> 8 & 15]));
 }
 
-RK_INLINE vector_box refit_leaf(const rk_refit *refit, rk_leaf *leaf, const rk_mesh_view **guess)
+/* Gives its sub-boxes too. */
+RK_INLINE vector_box refit_leaf(const rk_refit *refit, rk_leaf *leaf, const rk_mesh_view **guess,
+                                vector_box boxes[RK_NODE_SLOTS])
 {
-    vector_box points[RK_LEAF_VERTICES], boxes[RK_NODE_SLOTS], all = empty_box();
+    vector_box points[RK_LEAF_VERTICES], all = empty_box();
     refit_vertices(refit, leaf, guess, points);
     RK_UNROLLED_FOR (int slot = 0; slot < RK_NODE_SLOTS; slot++)
         boxes[slot] = empty_box();
@@ -106,12 +138,17 @@ RK_INLINE vector_box refit_leaf(const rk_refit *refit, rk_leaf *leaf, const rk_m
             max8(bound_triangle(points, words[i]), bound_triangle(points, words[RK_MIN(i + 1, last)]));
         all = max8(all, boxes[i / 2]);
     }
-    if (refit->accel->features & RK_FEATURE_SUB_BOXES)
-        quantize_boxes((rk_box_grid *)rk_leaf_sub_boxes(leaf), all, boxes);
     return all;
 }
 
-RK_INLINE vector_box refit_child(const rk_refit *refit, uint32_t ref, const rk_mesh_view **guess)
+/* Grids wait until a node's are all known. Each takes long chains of arithmetic, which then overlap. */
+typedef struct {
+    vector_box boxes[RK_NODE_SLOTS], all;
+    rk_box_grid *grid;
+} pending_grid;
+
+RK_INLINE vector_box refit_child(const rk_refit *refit, uint32_t ref, const rk_mesh_view **guess,
+                                 pending_grid **next)
 {
     const rk_accel *accel = refit->accel;
     if (ref == RK_EMPTY_REF)
@@ -120,7 +157,11 @@ RK_INLINE vector_box refit_child(const rk_refit *refit, uint32_t ref, const rk_m
         return load_box(&refit->node_boxes[rk_node_at(accel, ref) - rk_nodes(accel)]);
     if (accel->kind == RK_KIND_INSTANCES)
         return load_box(&refit->instances[rk_instance_at(accel, ref) - rk_instance_records(accel)]);
-    return refit_leaf(refit, (rk_leaf *)rk_leaf_at(accel, ref), guess);
+    rk_leaf *leaf = (rk_leaf *)rk_leaf_at(accel, ref);
+    pending_grid *pending = *next;
+    pending->grid = (rk_box_grid *)rk_leaf_sub_boxes(leaf);
+    *next += (accel->features & RK_FEATURE_SUB_BOXES) != 0;
+    return pending->all = refit_leaf(refit, leaf, guess, pending->boxes);
 }
 
 static void refit_nodes(const rk_refit *refit, uint32_t first, uint32_t end)
@@ -128,13 +169,16 @@ static void refit_nodes(const rk_refit *refit, uint32_t first, uint32_t end)
     const rk_mesh_view *guess = refit->meshes.meshes;
     for (uint32_t index = first; index < end; index++) {
         rk_node *node = (rk_node *)rk_nodes(refit->accel) + index;
-        vector_box boxes[RK_NODE_SLOTS], all = empty_box();
+        pending_grid grids[1 + RK_NODE_SLOTS], *next = grids + 1;
+        vector_box all = empty_box();
         for (int slot = 0; slot < RK_NODE_SLOTS; slot++) {
-            boxes[slot] = refit_child(refit, node->child[slot], &guess);
-            all = max8(all, boxes[slot]);
+            grids->boxes[slot] = refit_child(refit, node->child[slot], &guess, &next);
+            all = max8(all, grids->boxes[slot]);
         }
         store_box(&refit->node_boxes[index], all, 0, 0);
-        if (box_extent(all)[0] >= 0)
-            quantize_boxes(&node->boxes, all, boxes);
+        grids->all = all;
+        grids->grid = &node->boxes;
+        for (const pending_grid *p = grids + !(box_extent(all)[0] >= 0); p < next; p++)
+            quantize_boxes(p->grid, p->all, p->boxes);
     }
 }
