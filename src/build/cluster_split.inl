@@ -9,11 +9,6 @@ RK_INLINE int32_t add_usage(leaf_usage *total, const leaf_usage *more, int words
     return counts;
 }
 
-RK_INLINE bool fits_in_leaf(int32_t counts)
-{
-    return ((counts & 0xFFFF) <= RK_LEAF_VERTICES) & (counts >> LOAD_SHIFT <= RK_LEAF_TRIANGLES);
-}
-
 /* The area of the leaf that a span would make, or NO_LEAF if it does not fit in one. */
 #define NO_LEAF (-1.0f)
 
@@ -29,7 +24,8 @@ static float area_as_leaf(const cluster *c, const rk_tree *tree, rk_span span)
         counts = add_usage(&usage, &c->usage[members[i]], VERTEX_WORDS);
         box = max8(box, c->box[members[i]]);
     }
-    return fits_in_leaf(counts) ? half_area(box) : NO_LEAF;
+    bool fits = (counts & 0xFFFF) <= RK_LEAF_VERTICES && counts >> LOAD_SHIFT <= RK_LEAF_TRIANGLES;
+    return fits ? half_area(box) : NO_LEAF;
 }
 
 /* One side of every split along an axis. Entry i is for i + 1 pieces on the left. */
@@ -70,56 +66,69 @@ RK_INLINE float estimate_copied_vertices(int32_t counts)
 
 /* About how many leaves a side will take. Most of the estimate goes up in whole leaves, which favours sides
  * that will just fill theirs. */
-RK_INLINE float8 estimate_leaves(const sweep_side *side, uint32_t first, float copied)
+RK_INLINE float8 estimate_leaves(int8 vertices, int8 load, float copied)
 {
-    int8 counts = *(const int8 *)&side->counts[first], vertices = counts & 0xFFFF,
-         load = counts >> LOAD_SHIFT;
     float8 needed = max8((to_floats(vertices) - copied) * (1 / (14.5f - copied)),
                          to_floats(load) * (1.0f / RK_LEAF_TRIANGLES));
     needed = max8(needed, splat(1.5f));
-    float8 several = to_floats(truncate8(needed + 0.999f)) * 0.6f + (needed + 0.7f) * 0.4f;
+    return to_floats(truncate8(needed + 0.999f)) * 0.6f + (needed + 0.7f) * 0.4f;
+}
+
+/* Prices eight splits' sides, from `first` on, and notes their areas as leaves. */
+RK_INLINE float8 price_sides(const sweep_side *side, uint32_t first, float copied, float leaf_cost,
+                             float *leaf_areas)
+{
+    int8 counts = *(const int8 *)&side->counts[first], vertices = counts & 0xFFFF,
+         load = counts >> LOAD_SHIFT;
     int8 fits = less_int(max_int(vertices, load), splat_int(RK_LEAF_VERTICES + 1));
-    return (float8)choose(fits, (int8)splat(1), (int8)several);
+    float8 area = half_areas(side->extent + first);
+    *(int8 *)&leaf_areas[first] = choose(fits, (int8)area, (int8)splat(NO_LEAF));
+    return (area + leaf_cost) *
+           (float8)choose(fits, (int8)splat(1), (int8)estimate_leaves(vertices, load, copied));
 }
 
 typedef struct {
-    uint32_t axis, left_count;
+    uint16_t axis, left_count;
     float cost;
     float leaf_area[2]; /* of each side, as area_as_leaf gives it */
 } cluster_split;
 
-RK_INLINE cluster_split sweep_axis(const cluster *c, rk_span span, uint32_t axis, int words, float leaf_cost)
+/* The sweeps keep `words` of the vertices' bits, or none for instances. */
+RK_INLINE cluster_split find_split(const cluster *c, rk_span span, uint32_t first_axis, uint32_t end_axis,
+                                   int words, float leaf_cost)
 {
-    bool instances = !words;
-    sweep_side sides[2];
-    sweep(c, c->order->along[axis] + span.first, span.count, words, sides);
-    float copied = words == VERTEX_WORDS ? estimate_copied_vertices(sides[1].counts[0]) : 3;
+    _Alignas(32) float leaf_areas[3][2][RK_LARGE_CLUSTER];
     int8 best = splat_int(INT32_MAX);
-    for (uint32_t group = 0; group + 1 < span.count; group += 8) {
-        int8 on_left = LANE_NUMBERS + (int32_t)group + 1, on_right = (int32_t)span.count - on_left;
-        float8 left_leaves = instances ? to_floats(on_left) : estimate_leaves(&sides[0], group, copied);
-        float8 right_leaves = instances ? to_floats(on_right) : estimate_leaves(&sides[1], group, copied);
-        float8 cost = (half_areas(sides[0].extent + group) + leaf_cost) * left_leaves +
-                      (half_areas(sides[1].extent + group) + leaf_cost) * right_leaves;
-        best = min_int(best,
-                       (((int8)cost & -2 * RK_LARGE_CLUSTER) | on_left | (on_right - 1) >> 31) & INT32_MAX);
+    for (uint32_t axis = first_axis; axis < end_axis; axis++) {
+        sweep_side sides[2];
+        sweep(c, c->order->along[axis] + span.first, span.count, words, sides);
+        float copied = words == VERTEX_WORDS ? estimate_copied_vertices(sides[1].counts[0]) : 3;
+        for (uint32_t first = 0; first + 1 < span.count; first += 8) {
+            int8 on_left = LANE_NUMBERS + (int32_t)first + 1, on_right = (int32_t)span.count - on_left;
+            float8 cost = splat(0);
+            RK_UNROLLED_FOR (int side = 0; side < 2; side++)
+                cost += words ? price_sides(&sides[side], first, copied, leaf_cost, leaf_areas[axis][side])
+                              : half_areas(sides[side].extent + first) * to_floats(side ? on_right : on_left);
+            int8 price =
+                ((int8)cost & -4 * RK_LARGE_CLUSTER) | (on_left + (int32_t)(RK_LARGE_CLUSTER * axis));
+            best = min_int(best, (price | (on_right - 1) >> 31) & INT32_MAX);
+        }
     }
-    uint32_t least = (uint32_t)least_lane(best), at = least % RK_LARGE_CLUSTER - 1;
-    cluster_split split = {axis, at + 1, rk_bits_float(least), {NO_LEAF, NO_LEAF}};
-    RK_UNROLLED_FOR (int right = 0; right < 2; right++) {
-        float areas[2] = {NO_LEAF, half_area_of_extent(sides[right].extent[at])};
-        split.leaf_area[right] = areas[!instances && fits_in_leaf(sides[right].counts[at])];
-    }
+    uint32_t least = (uint32_t)least_lane(best);
+    cluster_split split = {
+        least / RK_LARGE_CLUSTER % 4, least % RK_LARGE_CLUSTER, rk_bits_float(least), {NO_LEAF, NO_LEAF}};
+    for (int side = 0; side < 2 && words; side++)
+        split.leaf_area[side] = leaf_areas[split.axis][side][split.left_count - 1];
     return split;
 }
 
-__attribute__((noinline)) static cluster_split split_along(const cluster *c, const rk_tree *tree,
-                                                           rk_span span, uint32_t axis)
+__attribute__((noinline)) static cluster_split
+split_along(const cluster *c, const rk_tree *tree, rk_span span, uint32_t first_axis, uint32_t end_axis)
 {
     if (tree->job->shape.kind == RK_KIND_INSTANCES)
-        return sweep_axis(c, span, axis, 0, 0);
-    return c->is_large ? sweep_axis(c, span, axis, VERTEX_WORDS, tree->record_cost)
-                       : sweep_axis(c, span, axis, VERTEX_WORDS / 2, tree->record_cost);
+        return find_split(c, span, first_axis, end_axis, 0, 0);
+    return c->is_large ? find_split(c, span, first_axis, end_axis, VERTEX_WORDS, tree->record_cost)
+                       : find_split(c, span, first_axis, end_axis, VERTEX_WORDS / 2, tree->record_cost);
 }
 
 RK_INLINE uint32_t widest_axis_of_span(const cluster *c, rk_span span)
@@ -132,43 +141,35 @@ RK_INLINE uint32_t widest_axis_of_span(const cluster *c, rk_span span)
     return widest_axis(widths);
 }
 
-/* Returns the axis of the least cost. */
-RK_INLINE uint32_t split_along_each_axis(const cluster *c, const rk_tree *tree, rk_span span,
-                                         cluster_split splits[3])
-{
-    uint32_t least = UINT32_MAX;
-    RK_UNROLLED_FOR (uint32_t axis = 0; axis < 3; axis++) {
-        splits[axis] = split_along(c, tree, span, axis);
-        least = RK_MIN(least, (rk_float_bits(splits[axis].cost) & ~3u) | axis);
-    }
-    return least % 4;
-}
-
 RK_INLINE cluster_split split_by_estimate(const cluster *c, const rk_tree *tree, rk_span span)
 {
-    if (tree->quality == RK_QUALITY_FAST)
-        return split_along(c, tree, span, widest_axis_of_span(c, span));
-    cluster_split splits[3];
-    return splits[split_along_each_axis(c, tree, span, splits)];
+    if (tree->quality != RK_QUALITY_FAST)
+        return split_along(c, tree, span, 0, 3);
+    uint32_t axis = widest_axis_of_span(c, span);
+    return split_along(c, tree, span, axis, axis + 1);
 }
 
 /* Parts the other two orders as the split parts its own. */
-static void apply_cluster_split(const cluster *c, rk_span span, cluster_split split)
+__attribute__((noinline)) static void apply_cluster_split(const cluster *c, rk_span span, cluster_split split)
 {
-    uint8_t on_left[RK_LARGE_CLUSTER] = {0}, before[RK_LARGE_CLUSTER];
-    for (uint32_t i = 0; i < split.left_count; i++)
-        on_left[c->order->along[split.axis][span.first + i]] = 1;
-    for (uint32_t turn = 1; turn < 3; turn++) {
-        uint8_t *order = c->order->along[(split.axis + turn) % 3];
-        memcpy(before, order, sizeof before);
-        uint32_t left = span.first, right = span.first + split.left_count;
-        for (uint32_t i = span.first; i < span.first + span.count; i++) {
-            uint32_t member = before[i], goes_left = on_left[member];
-            order[goes_left ? left : right] = (uint8_t)member;
-            left += goes_left;
-            right += !goes_left;
-        }
+    cluster_orders *orders = c->order;
+    uint8_t on_left[RK_LARGE_CLUSTER] = {0}, before[2][RK_LARGE_CLUSTER];
+    uint8_t *others[2] = {orders->along[(split.axis + 1) % 3], orders->along[(split.axis + 2) % 3]};
+    uint32_t left[2], right[2];
+    RK_UNROLLED_FOR (int k = 0; k < 2; k++) {
+        memcpy(before[k], others[k], sizeof before[k]);
+        left[k] = span.first;
+        right[k] = span.first + split.left_count;
     }
+    for (uint32_t i = 0; i < split.left_count; i++)
+        on_left[orders->along[split.axis][span.first + i]] = 1;
+    for (uint32_t i = span.first; i < span.first + span.count; i++)
+        RK_UNROLLED_FOR (int k = 0; k < 2; k++) {
+            uint32_t member = before[k][i], goes_left = on_left[member];
+            others[k][goes_left ? left[k] : right[k]] = (uint8_t)member;
+            left[k] += goes_left;
+            right[k] += 1 - goes_left;
+        }
 }
 
 enum { DEEPEST_PLAY = 8 };
@@ -198,7 +199,12 @@ __attribute__((noinline)) static cluster_split split_by_trial(const cluster *c, 
 {
     cluster_orders saved = *c->order;
     cluster_split splits[3];
-    uint32_t likeliest = split_along_each_axis(c, tree, span, splits), best = likeliest;
+    uint32_t likeliest = 0;
+    for (uint32_t axis = 0; axis < 3; axis++) {
+        splits[axis] = split_along(c, tree, span, axis, axis + 1);
+        likeliest = splits[axis].cost < splits[likeliest].cost ? axis : likeliest;
+    }
+    uint32_t best = likeliest;
     span.depth = 0;
     for (uint32_t turn = 1; turn < 3; turn++) {
         uint32_t axis = (likeliest + turn) % 3;

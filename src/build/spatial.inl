@@ -111,15 +111,15 @@ static void fill_slabs(slab_set *slabs, const rk_tree *tree, const rk_piece *pie
             slabs->starts.count[axis][first[axis]]++;
             slabs->ends.count[axis][last[axis]]++;
         }
-        if (!sign_bits(last - first >= LONG_PIECE_SLABS)) {
-            RK_UNROLLED_FOR (uint32_t axis = 0; axis < 3; axis++)
-                add_to_slabs(slabs, axis, first[axis], last[axis], box);
-            continue;
-        }
+        uint32_t long_axes = sign_bits(last - first >= LONG_PIECE_SLABS);
         piece_shape shape;
-        load_shape(&shape, &pieces[i], mesh);
-        for (uint32_t axis = 0; axis < 3; axis++)
-            add_across_slabs(slabs, &shape, box, axis, first[axis], last[axis]);
+        if (long_axes)
+            load_shape(&shape, &pieces[i], mesh);
+        RK_UNROLLED_FOR (uint32_t axis = 0; axis < 3; axis++)
+            if (long_axes >> axis & 1)
+                add_across_slabs(slabs, &shape, box, axis, first[axis], last[axis]);
+            else
+                add_to_slabs(slabs, axis, first[axis], last[axis], box);
     }
 }
 

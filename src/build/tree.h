@@ -103,15 +103,16 @@ typedef struct rk_tree {
 
 /* How far some entries (morton.h) have been sorted. */
 typedef struct rk_key_order {
-    uint32_t lowest_bit : 8; /* they are in order from this bit up */
-    uint32_t buffer : 1;     /* which of the tree's holds them */
-    uint32_t all_alike : 1;  /* no key tells them apart */
+    uint8_t lowest_bit;    /* they are in order from this bit up */
+    uint8_t buffer : 1;    /* which of the tree's holds them */
+    uint8_t all_alike : 1; /* no key tells them apart */
 } rk_key_order;
 
 /* Pieces or entries that will be one subtree, below `depth` branches. */
 typedef struct rk_span {
-    uint32_t first, count, depth;
+    uint32_t first, count;
     uint32_t spare; /* free places after them, for the parts of cut pieces */
+    uint16_t depth;
     rk_key_order order;
 } rk_span;
 
@@ -163,12 +164,12 @@ RK_INLINE void *rk_take_from(rk_arena_space *space, uint32_t size)
 
 RK_INLINE rk_span rk_left_span(rk_span span, uint32_t left_count)
 {
-    return (rk_span){span.first, left_count, span.depth + 1, 0, span.order};
+    return (rk_span){span.first, left_count, 0, span.depth + 1, span.order};
 }
 
 RK_INLINE rk_span rk_right_span(rk_span span, uint32_t left_count)
 {
-    return (rk_span){span.first + left_count, span.count - left_count, span.depth + 1, 0, span.order};
+    return (rk_span){span.first + left_count, span.count - left_count, 0, span.depth + 1, span.order};
 }
 
 /* The most leaves that some subtrees may have for these primitives in all. */

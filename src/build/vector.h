@@ -294,15 +294,11 @@ RK_INLINE float4 box_centre(vector_box box)
     return high_half(box) - low_half(box);
 }
 
-RK_INLINE float half_area_of_extent(float4 extent)
-{
-    float4 faces = extent * SHUFFLE(extent, extent, 1, 2, 0, 3);
-    return faces[0] + faces[1] + faces[2];
-}
-
 RK_INLINE float half_area(vector_box box)
 {
-    return half_area_of_extent(box_extent(box));
+    float4 extent = box_extent(box);
+    float4 faces = extent * SHUFFLE(extent, extent, 1, 2, 0, 3);
+    return faces[0] + faces[1] + faces[2];
 }
 
 RK_INLINE float8 half_areas(const float4 extents[8])
