@@ -8,7 +8,7 @@
 #include "raykiln/build.h"
 
 /* Rises whenever the same inputs would give other bytes. */
-enum { RK_BUILDER_VERSION = 6 };
+enum { RK_BUILDER_VERSION = 7 };
 
 rk_status rk_measure_build(const rk_build_inputs *inputs, rk_prebuild_info *out);
 

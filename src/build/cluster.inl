@@ -21,6 +21,7 @@ typedef struct {
 typedef struct {
     cluster_orders *order;
     bool is_large;
+    bool uses_all_words; /* of its vertices' bits, and not only the first half */
     vector_box *box;
     leaf_usage *usage;
     uint32_t *id;
@@ -111,13 +112,15 @@ RK_INLINE void weld_cluster(const cluster *c, uint32_t count)
     }
 }
 
-static void give_bits_to_shared_vertices(const cluster *c, uint32_t count)
+/* Returns how many there are. */
+static uint32_t give_bits_to_shared_vertices(const cluster *c, uint32_t count)
 {
     bool is_shared[CLUSTER_CORNERS] = {0};
     uint8_t bits[CLUSTER_CORNERS];
     for (size_t corner = 0; corner < 4 * count; corner++)
         is_shared[c->vertex[corner]] = c->vertex[corner] / 4 != corner / 4;
-    for (uint32_t i = 0, next = 0; i < count; i++) {
+    uint32_t next = 0;
+    for (uint32_t i = 0; i < count; i++) {
         leaf_usage *usage = &c->usage[i];
         memset(usage->vertices, 0, sizeof usage->vertices);
         RK_UNROLLED_FOR (uint32_t corner = 4 * i; corner != 4 * i + 4; corner++) {
@@ -128,6 +131,7 @@ static void give_bits_to_shared_vertices(const cluster *c, uint32_t count)
             usage->counts += !is_shared[vertex] & (vertex == corner);
         }
     }
+    return next;
 }
 
 /* Each piece's rank is the number of smaller keys, which are distinct. */
@@ -170,7 +174,7 @@ static void pad_part(const cluster *c, uint32_t member)
     c->box[member] = part + max8(part, -part) * 0x1p-22f;
 }
 
-__attribute__((noinline)) static void load_cluster(const cluster *source, const rk_tree *tree,
+__attribute__((noinline)) static void load_cluster(cluster *source, const rk_tree *tree,
                                                    const rk_piece *pieces, uint32_t count)
 {
     const cluster copy = *source, *c = &copy;
@@ -187,8 +191,8 @@ __attribute__((noinline)) static void load_cluster(const cluster *source, const 
     sort_cluster(c, count, all);
     if (!instances)
         weld_cluster(c, count);
-    if (c->is_large)
-        give_bits_to_shared_vertices(source, count);
+    source->uses_all_words =
+        c->is_large && give_bits_to_shared_vertices(source, count) > 64 * VERTEX_WORDS / 2;
     for (uint32_t i = 0; tree->spare_count && i < count; i++)
         if (c->flags[i] & RK_PIECE_SPLIT)
             pad_part(source, i);

@@ -102,7 +102,7 @@ RK_INLINE cluster_split find_split(const cluster *c, rk_span span, uint32_t firs
     for (uint32_t axis = first_axis; axis < end_axis; axis++) {
         sweep_side sides[2];
         sweep(c, c->order->along[axis] + span.first, span.count, words, sides);
-        float copied = words == VERTEX_WORDS ? estimate_copied_vertices(sides[1].counts[0]) : 3;
+        float copied = c->is_large ? estimate_copied_vertices(sides[1].counts[0]) : 3;
         for (uint32_t first = 0; first + 1 < span.count; first += 8) {
             int8 on_left = LANE_NUMBERS + (int32_t)first + 1, on_right = (int32_t)span.count - on_left;
             float8 cost = splat(0);
@@ -127,8 +127,8 @@ split_along(const cluster *c, const rk_tree *tree, rk_span span, uint32_t first_
 {
     if (tree->job->shape.kind == RK_KIND_INSTANCES)
         return find_split(c, span, first_axis, end_axis, 0, 0);
-    return c->is_large ? find_split(c, span, first_axis, end_axis, VERTEX_WORDS, tree->record_cost)
-                       : find_split(c, span, first_axis, end_axis, VERTEX_WORDS / 2, tree->record_cost);
+    return c->uses_all_words ? find_split(c, span, first_axis, end_axis, VERTEX_WORDS, tree->record_cost)
+                             : find_split(c, span, first_axis, end_axis, VERTEX_WORDS / 2, tree->record_cost);
 }
 
 RK_INLINE uint32_t widest_axis_of_span(const cluster *c, rk_span span)
@@ -172,7 +172,7 @@ __attribute__((noinline)) static void apply_cluster_split(const cluster *c, rk_s
         }
 }
 
-enum { DEEPEST_PLAY = 8 };
+enum { DEEPEST_PLAY = 4 };
 
 /* The cost of the leaves that a split leads to, if each later one goes by its estimate. */
 static float play_out(const cluster *c, const rk_tree *tree, rk_span span, cluster_split split,

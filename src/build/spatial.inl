@@ -207,7 +207,7 @@ static uint32_t cut_pieces(const rk_tree *tree, rk_span *span, cutting_plane *pl
 
 RK_INLINE bool may_repay_cuts(const rk_tree *tree, vector_box overlap, uint32_t count)
 {
-    return !is_inverted(overlap) && half_area(overlap) * (float)count >= 16 * tree->cut_cost;
+    return !is_inverted(overlap) && half_area(overlap) * (float)count >= 128 * tree->cut_cost;
 }
 
 /* The span is already split without cuts. If a cutting plane does better on a sample, splits it by that

@@ -130,9 +130,9 @@ rk_status rk_grow_tree(rk_tree *tree)
     RK_TRY(rk_grow_top(tree));
     if (tree->sorts)
         tree->bounds = rk_record_box(rk_record_at(tree, tree->root));
-    static const uint32_t passes[] = {[RK_QUALITY_FAST] = 2, [RK_QUALITY_DEFAULT] = 5, [RK_QUALITY_BEST] = 8};
     uint32_t room = movable_count(&tree->job->shape, tree->active_count);
-    return room > 8 ? tree->job->kernels->reinsert(tree, room, passes[tree->quality]) : RK_OK;
+    return room > 8 ? tree->job->kernels->reinsert(tree, room, tree->quality == RK_QUALITY_BEST ? 8 : 2)
+                    : RK_OK;
 }
 
 /* Orders as the piece's centre does. */
