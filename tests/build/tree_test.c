@@ -176,6 +176,30 @@ TEST(det3_bytes_are_the_same_for_any_threads_instruction_set_and_buffer_contents
     free_terrain(&land);
 }
 
+/* So few places give ties, repeated corners, both zeros, and vertices that many triangles share. */
+TEST(det3_triangles_on_a_coarse_lattice_are_held_and_the_same_everywhere)
+{
+    random_source random = {9};
+    for (uint32_t round = 0; round < 2 * VARIANTS; round++) {
+        uint32_t count = 1 + random_below(&random, round < VARIANTS ? 300 : 5000),
+                 side = 1 + random_below(&random, 12);
+        float *corners = junk_memory(36 * (size_t)count);
+        for (uint32_t n = 0; n < 3 * count; n++) {
+            uint32_t place = random_below(&random, side);
+            for (uint32_t corner = 0; corner < 3; corner++) {
+                float value = (float)(place + random_below(&random, 2)) - 1;
+                corners[n / 3 * 9 + 3 * corner + n % 3] =
+                    value == 0 && random_below(&random, 2) ? -value : value;
+            }
+        }
+        rk_geometry geometry = triangles_of(corners, 3 * count, NULL, 0);
+        rk_build_inputs inputs = blas_inputs(&geometry, 1, variant_flags(round % VARIANTS));
+        check_build(inputs);
+        check_same_everywhere(inputs);
+        free(corners);
+    }
+}
+
 /* Each patch lies within one cell of the keys that suit the one around it. */
 TEST(a_fast_build_tells_apart_dense_patches_within_dense_patches)
 {
@@ -281,6 +305,7 @@ int main(void)
         cmocka_unit_test(bld4_depth_and_size_are_bounded_for_exponentially_spaced_triangles),
         cmocka_unit_test(bld4_sizes_hold_when_every_triangle_wants_its_own_leaf),
         cmocka_unit_test(det3_bytes_are_the_same_for_any_threads_instruction_set_and_buffer_contents),
+        cmocka_unit_test(det3_triangles_on_a_coarse_lattice_are_held_and_the_same_everywhere),
         cmocka_unit_test(a_fast_build_tells_apart_dense_patches_within_dense_patches),
         cmocka_unit_test(a_regular_mesh_fills_its_leaves_and_children_lie_towards_their_corners),
         cmocka_unit_test(the_vector_quantizer_equals_the_format_s),
