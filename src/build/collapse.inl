@@ -50,7 +50,7 @@ static uint32_t list_children(const rk_tree *tree, uint32_t link, bool evenly, u
             i++;
             continue;
         }
-        __builtin_prefetch(rk_record_at(tree, branch->right));
+        rk_prefetch_record(tree, branch->right);
         links[count] = branch->right;
         slots[count++] = slots[i] - share;
         links[i] = branch->left;

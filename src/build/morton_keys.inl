@@ -105,19 +105,32 @@ static rk_status key_chunk(const rk_tree *tree, const rk_key_frame *frame, uint3
     return RK_OK;
 }
 
+/* Goes on for as long as they are of one mesh. Returns where it stopped. */
+RK_INLINE uint32_t fetch_into_batch(key_batch *batch, const rk_mesh_view *source, const uint64_t *entries,
+                                    uint32_t first, uint32_t count, bool common)
+{
+    const rk_mesh_view mesh = copy_mesh(source, common);
+    uint32_t i = first;
+    for (; i < count && rk_mesh_has(&mesh, (uint32_t)entries[i]); i++) {
+        uint32_t id = (uint32_t)entries[i];
+        float4 corners[3];
+        RK_UNROLLED_FOR (uint32_t corner = 0; corner < 3; corner++)
+            corners[corner] = load_vertex(&mesh, rk_mesh_index(&mesh, id - mesh.first_id, corner));
+        add_to_batch(batch, i, bound_corners(corners), id);
+    }
+    return i;
+}
+
 static void rekey(const rk_tree *tree, const rk_key_frame *frame, uint64_t *entries, uint32_t count)
 {
     key_batch batch = {0};
     const rk_mesh_view *mesh = tree->meshes.meshes;
     for (uint32_t first = 0; first < count; first += KEY_BATCH) {
         uint32_t some = RK_MIN(count - first, KEY_BATCH);
-        for (uint32_t i = 0; i < some; i++) {
-            uint32_t id = (uint32_t)entries[first + i];
-            mesh = rk_mesh_of(&tree->meshes, id, mesh);
-            float4 corners[3];
-            RK_UNROLLED_FOR (uint32_t corner = 0; corner < 3; corner++)
-                corners[corner] = load_vertex(mesh, rk_mesh_index(mesh, id - mesh->first_id, corner));
-            add_to_batch(&batch, i, bound_corners(corners), id);
+        for (uint32_t i = 0; i < some;) {
+            mesh = rk_mesh_of(&tree->meshes, (uint32_t)entries[first + i], mesh);
+            i = is_common(mesh) ? fetch_into_batch(&batch, mesh, entries + first, i, some, true)
+                                : fetch_into_batch(&batch, mesh, entries + first, i, some, false);
         }
         write_entries(entries + first, frame, &batch, some);
     }

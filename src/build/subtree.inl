@@ -1,7 +1,7 @@
 /* Building one subtree over pieces, from the top down. */
 #include "build/cluster.inl"
+#include "build/cluster_leaf.inl"
 #include "build/cluster_split.inl"
-#include "build/leaf_writer.inl"
 
 enum { PREFETCHED_PIECES = 256, MOST_TRIED_PIECES = 96 };
 

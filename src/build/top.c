@@ -1,6 +1,7 @@
 /* The spans of a level are split together: each block of each is partitioned, and then the runs of pieces
  * that are on the wrong side are exchanged. Spans that are small enough become subtrees, a task each. Sizes
- * depend only on the number of pieces, so any number of threads does the same. */
+ * depend only on the number of pieces, so any number of threads does the same. A tree that sorts has its
+ * spans split one after another, by morton.c. */
 #include "build/top.h"
 
 #include "build/kernels.h"

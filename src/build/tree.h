@@ -2,6 +2,7 @@
  *
  * Its records lie in one arena, which starts as the array of pieces. A record goes over pieces that are
  * already in the tree when there is room, and otherwise after them all. Where it lies affects nothing.
+ * A tree that sorts has no pieces, so its arena starts empty.
  * Every record starts with a box whose minimum is negated, so that the union of two is one vector maximum. */
 #ifndef RK_BUILD_TREE_H
 #define RK_BUILD_TREE_H
