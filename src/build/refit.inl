@@ -144,6 +144,7 @@ RK_INLINE vector_box refit_leaf(const rk_refit *refit, rk_leaf *leaf, const rk_m
 /* Grids wait until a node's are all known. Each takes long chains of arithmetic, which then overlap. */
 typedef struct {
     vector_box boxes[RK_NODE_SLOTS], all;
+    grid_frame frame;
     rk_box_grid *grid;
 } pending_grid;
 
@@ -178,7 +179,10 @@ static void refit_nodes(const rk_refit *refit, uint32_t first, uint32_t end)
         store_box(&refit->node_boxes[index], all, 0, 0);
         grids->all = all;
         grids->grid = &node->boxes;
-        for (const pending_grid *p = grids + !(box_extent(all)[0] >= 0); p < next; p++)
-            quantize_boxes(p->grid, p->all, p->boxes);
+        pending_grid *start = grids + !(box_extent(all)[0] >= 0);
+        for (pending_grid *p = start; p < next; p++)
+            p->frame = fit_grid(p->grid, p->all);
+        for (const pending_grid *p = start; p < next; p++)
+            place_boxes(p->grid, &p->frame, p->boxes);
     }
 }

@@ -16,6 +16,7 @@ typedef float float4 __attribute__((vector_size(16)));
 typedef float float8 __attribute__((vector_size(32)));
 typedef int32_t int4 __attribute__((vector_size(16)));
 typedef int32_t int8 __attribute__((vector_size(32)));
+typedef uint32_t uint4 __attribute__((vector_size(16)));
 typedef uint32_t uint8 __attribute__((vector_size(32)));
 typedef double double4 __attribute__((vector_size(32)));
 typedef uint64_t long4 __attribute__((vector_size(32)));
