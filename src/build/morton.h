@@ -16,6 +16,7 @@ enum {
 /* A grid of 1,024 cells a side, over twice the centres of boxes. */
 typedef struct rk_key_frame {
     float start[3], scale;
+    float start_cell;
     float unit_area; /* of a typical triangle's box */
 } rk_key_frame;
 

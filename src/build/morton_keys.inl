@@ -21,9 +21,12 @@ static rk_key_frame fit_frame(const rk_tree *tree, const uint64_t *entries, uint
         centres = splat(0);
     /* The margins are for what the sample missed. Anything beyond them gets the nearest cell. */
     float4 extent = box_extent(centres), start = -low_half(centres) - extent / 16;
-    float longest = RK_MAX(extent[widest_axis(extent)], 0x1p-100f);
-    return (rk_key_frame){
-        {start[0], start[1], start[2]}, KEY_CELLS * 8 / 9.0f / longest, rk_typical_area(areas)};
+    float longest = extent[widest_axis(extent)];
+    /* One point has no margins. From the middle, the first bits of a key tell it from both ends. */
+    return (rk_key_frame){.start = {start[0], start[1], start[2]},
+                          .scale = KEY_CELLS * 8 / 9.0f / RK_MAX(longest, 0x1p-100f),
+                          .start_cell = longest > 0 ? 1 : KEY_CELLS / 2.0f,
+                          .unit_area = rk_typical_area(areas)};
 }
 
 /* Leaves two zeros after each of 10 bits. */
@@ -56,8 +59,7 @@ RK_INLINE void write_entries(uint64_t *entries, const rk_key_frame *frame, const
         transpose_points(batch->centres + first, centres);
         int8 keys = {0}, ids = *(const int8 *)(batch->ids + first);
         RK_UNROLLED_FOR (int axis = 0; axis < 3; axis++) {
-            /* Cell 0 is for what lies below the frame, even if that is one point. */
-            float8 cell = (centres[axis] - frame->start[axis]) * frame->scale + 1;
+            float8 cell = (centres[axis] - frame->start[axis]) * frame->scale + frame->start_cell;
             keys |= spread_bits(truncate8(min8(max8(cell, splat(0)), splat(KEY_CELLS - 1)))) << axis;
         }
         *(int8 *)(made + first) = SHUFFLE(ids, keys, 0, 8, 1, 9, 2, 10, 3, 11);

@@ -234,6 +234,28 @@ TEST(a_fast_build_tells_apart_dense_patches_within_dense_patches)
         free_terrain(&lands[i]);
 }
 
+/* As in a pool of particles, of which few are in use. A sample of them finds only the one point. */
+TEST(a_fast_build_parts_a_few_triangles_from_a_heap_of_collapsed_ones)
+{
+    enum { COUNT = 40000, APART = 1777 };
+    for (int side = -1; side <= 1; side += 2) {
+        float *corners = calloc(COUNT, 36);
+        for (uint32_t i = APART; i < COUNT; i += APART)
+            for (uint32_t n = 0; n < 9; n++)
+                corners[9 * i + n] = (float)side * (n % 4 ? 8.0f : 9.0f);
+        rk_geometry geometry = triangles_of(corners, 3 * COUNT, NULL, 0);
+        rk_accel *blas = build_verified(blas_inputs(&geometry, 1, RK_BUILD_PREFER_FAST_BUILD));
+        uint32_t spanning = 0;
+        for (uint32_t i = 0; i < RK_NODE_SLOTS * blas->node_count; i++) {
+            rk_box box = rk_grid_box(&rk_nodes(blas)[i / RK_NODE_SLOTS].boxes, i % RK_NODE_SLOTS);
+            spanning += box.max[0] - box.min[0] > 8;
+        }
+        CHECK(spanning < blas->depth);
+        free(blas);
+        free(corners);
+    }
+}
+
 TEST(a_regular_mesh_fills_its_leaves_and_children_lie_towards_their_corners)
 {
     terrain land = make_terrain(&(random_source){6}, 64);
@@ -307,6 +329,7 @@ int main(void)
         cmocka_unit_test(det3_bytes_are_the_same_for_any_threads_instruction_set_and_buffer_contents),
         cmocka_unit_test(det3_triangles_on_a_coarse_lattice_are_held_and_the_same_everywhere),
         cmocka_unit_test(a_fast_build_tells_apart_dense_patches_within_dense_patches),
+        cmocka_unit_test(a_fast_build_parts_a_few_triangles_from_a_heap_of_collapsed_ones),
         cmocka_unit_test(a_regular_mesh_fills_its_leaves_and_children_lie_towards_their_corners),
         cmocka_unit_test(the_vector_quantizer_equals_the_format_s),
     };
