@@ -59,13 +59,24 @@ static void wait_until(rk_pool *pool, bool (*ready)(const rk_pool *), rk_conditi
 }
 
 /* Taking the lock waits out a sleeper that has looked but does not yet wait. */
-static void wake(rk_pool *pool, rk_condition *signal, const _Atomic uint32_t *sleepers)
+static void wake(rk_pool *pool, rk_condition *signal, uint32_t sleepers, uint32_t wanted)
 {
-    if (!*sleepers)
+    if (!sleepers || !wanted)
         return;
     rk_lock_acquire(&pool->lock);
     rk_lock_release(&pool->lock);
-    rk_condition_wake_all(signal);
+    if (wanted >= sleepers)
+        rk_condition_wake_all(signal);
+    else
+        while (wanted--)
+            rk_condition_wake_one(signal);
+}
+
+/* Those that are awake see the news for themselves. */
+static void call_helpers(rk_pool *pool, uint32_t wanted)
+{
+    uint32_t sleepers = pool->sleeping_helpers, awake = pool->started - sleepers;
+    wake(pool, &pool->work_posted, sleepers, wanted - RK_MIN(wanted, awake));
 }
 
 /* Returns its index, or 0 if there is no place left. */
@@ -87,7 +98,7 @@ static void help(void *argument)
             continue;
         pool->job(pool->argument, index);
         if (atomic_fetch_sub(&pool->state, HELPER) == HELPER)
-            wake(pool, &pool->helpers_done, &pool->sleeping_callers);
+            wake(pool, &pool->helpers_done, pool->sleeping_callers, 1);
     }
 }
 
@@ -133,7 +144,7 @@ void rk_pool_run(rk_context *ctx, uint32_t count, void (*job)(void *, uint32_t),
     pool->job = job;
     pool->argument = argument;
     pool->state = count - 1;
-    wake(pool, &pool->work_posted, &pool->sleeping_helpers);
+    call_helpers(pool, count - 1);
     job(argument, 0);
     pool->state &= ~(uint32_t)PLACES;
     wait_until(pool, is_idle, &pool->helpers_done, &pool->sleeping_callers);
@@ -145,7 +156,7 @@ void rk_pool_destroy(rk_context *ctx)
     rk_pool *pool = ctx->pool;
     if (pool && pool->process == rk_process_id()) {
         pool->closing = true;
-        wake(pool, &pool->work_posted, &pool->sleeping_helpers);
+        call_helpers(pool, pool->started);
         for (uint32_t i = 0; i < pool->started; i++)
             rk_thread_join(&pool->threads[i]);
     }

@@ -27,6 +27,7 @@ typedef pthread_t rk_thread_handle;
 void rk_lock_acquire(rk_lock *lock);
 void rk_lock_release(rk_lock *lock);
 void rk_condition_wait(rk_condition *condition, rk_lock *held);
+void rk_condition_wake_one(rk_condition *condition);
 void rk_condition_wake_all(rk_condition *condition);
 
 /* It stays where it is from its start until it is joined. */

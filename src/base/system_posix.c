@@ -26,6 +26,11 @@ void rk_condition_wait(rk_condition *condition, rk_lock *held)
     pthread_cond_wait(condition, held);
 }
 
+void rk_condition_wake_one(rk_condition *condition)
+{
+    pthread_cond_signal(condition);
+}
+
 void rk_condition_wake_all(rk_condition *condition)
 {
     pthread_cond_broadcast(condition);

@@ -24,6 +24,11 @@ void rk_condition_wait(rk_condition *condition, rk_lock *held)
     SleepConditionVariableSRW((CONDITION_VARIABLE *)condition, (SRWLOCK *)held, INFINITE, 0);
 }
 
+void rk_condition_wake_one(rk_condition *condition)
+{
+    WakeConditionVariable((CONDITION_VARIABLE *)condition);
+}
+
 void rk_condition_wake_all(rk_condition *condition)
 {
     WakeAllConditionVariable((CONDITION_VARIABLE *)condition);
