@@ -1,4 +1,5 @@
 /* Encoding a leaf (format/leaf.h). */
+#include "base/bits.h"
 #include "build/quantize.h"
 #include "format/leaf.h"
 
@@ -12,11 +13,6 @@ typedef struct {
     uint32_t count, vertex_count;
     bool has_splits;
 } leaf_contents;
-
-RK_INLINE uint32_t bits_needed(uint32_t value)
-{
-    return 63 - (uint32_t)__builtin_clzll(2 * (uint64_t)value + 1);
-}
 
 /* A leaf's four arrays of bit fields, in the order in which they lie. They are worked on side by side, since
  * each step waits on the last. */
@@ -61,7 +57,9 @@ RK_INLINE void rebase(field_arrays *f, const leaf_contents *contents, bool updat
         bool whole = updatable && a != ID_ARRAY;
         uint32_t range = ~found[ARRAYS + a] - found[a];
         f->base[a] = whole ? 0 : found[a];
-        f->width[a] = a == ID_ARRAY ? bits_needed(range >> 4) : whole ? 32 : rk_row_width(bits_needed(range));
+        f->width[a] = a == ID_ARRAY ? rk_bit_length(range >> 4)
+                      : whole       ? 32
+                                    : rk_row_width(rk_bit_length(range));
         RK_UNROLLED_FOR (int half = 0; half < 2; half++)
             f->values[a][half] = (f->values[a][half] - f->base[a]) & (uint8)used[a][half];
     }

@@ -1,6 +1,7 @@
 /* Making entries and sorting them. */
 #include "build/morton.h"
 
+#include "base/bits.h"
 #include "build/kernels.h"
 
 enum { LEAST_SHARED_SORT = 4096, SHARED_SORT_DIVISOR = 32, LEAST_TASK = 4096 };
@@ -54,7 +55,7 @@ RK_INLINE void scatter(uint64_t *to, const uint64_t *from, uint32_t count, digit
 void rk_sort_entries(const rk_tree *tree, rk_span *span, uint32_t end, uint32_t worker)
 {
     /* A surface fills about four cells for every three bits. */
-    uint32_t count = span->count, wanted = (32 - (uint32_t)__builtin_clz(count)) * 3 / 4 + 1;
+    uint32_t count = span->count, wanted = rk_bit_length(count) * 3 / 4 + 1;
     uint32_t bits = RK_MIN(RK_MIN(wanted, RK_MOST_DIGIT_BITS), (end - RK_KEY_START + 1) / 2);
     uint32_t lowest = RK_MAX(end - 2 * bits, RK_KEY_START), size = 1u << bits;
     digit low = {lowest, size - 1}, high = {lowest + bits, size - 1};

@@ -120,7 +120,7 @@ __attribute__((noinline)) static uint32_t grow_run(sorted_grower *s, rk_span spa
 /* About how many bits of their keys it takes to part triangles into leaves. */
 RK_INLINE uint32_t bits_to_part(uint32_t count)
 {
-    return 3 * bits_needed(count / 32) / 2;
+    return 3 * rk_bit_length(count / 32) / 2;
 }
 
 __attribute__((noinline)) static void refine_order(const rk_tree *tree, rk_span *span, uint32_t shared_bit,

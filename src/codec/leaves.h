@@ -5,13 +5,9 @@
 
 #include "codec/estimates.h"
 #include "codec/rows.h"
+#include "format/checks.h"
 
 enum { RK_LARGEST_LEAF = 368 }; /* with its sub-boxes and source indices */
-
-RK_SHARED uint32_t rk_grid_size(uint32_t features)
-{
-    return features & RK_FEATURE_SUB_BOXES ? (uint32_t)sizeof(rk_box_grid) : 0;
-}
 
 /* Returns how far the greatest value lies above the least. */
 RK_SHARED uint32_t rk_row_range(rk_rows rows, uint32_t row, uint32_t slot, uint32_t *least)

@@ -4,7 +4,7 @@
 #ifndef RK_CODEC_SYMBOLS_H
 #define RK_CODEC_SYMBOLS_H
 
-#include "base/compiler.h"
+#include "base/bits.h"
 
 /* A GPU's blocks are at different places in the unpacking kernel, so it must fit their instruction cache. */
 #ifdef __CUDACC__
@@ -77,24 +77,6 @@ RK_SHARED const rk_code *rk_coordinate_code(void)
 RK_SHARED uint32_t rk_unzigzag(uint32_t number)
 {
     return number >> 1 ^ (0 - (number & 1));
-}
-
-RK_SHARED uint32_t rk_bit_length(uint32_t value)
-{
-#ifdef __CUDA_ARCH__
-    return 32 - __clz(value);
-#else
-    return 63 - (uint32_t)__builtin_clzll(2 * (uint64_t)value + 1);
-#endif
-}
-
-RK_SHARED uint32_t rk_bit_count(uint32_t value)
-{
-#ifdef __CUDA_ARCH__
-    return __popc(value);
-#else
-    return (uint32_t)__builtin_popcount(value);
-#endif
 }
 
 typedef struct rk_reader {

@@ -41,9 +41,14 @@ typedef enum rk_fault {
 
 enum { RK_REFS_PER_NODE = sizeof(rk_node) / 8, RK_LEAST_LEAF_SIZE = 32, RK_MAX_ID_BITS = 25 };
 
+RK_SHARED uint32_t rk_grid_size(uint32_t features)
+{
+    return features & RK_FEATURE_SUB_BOXES ? (uint32_t)sizeof(rk_box_grid) : 0;
+}
+
 RK_SHARED uint32_t rk_sub_box_size(const rk_accel *blas)
 {
-    return blas->features & RK_FEATURE_SUB_BOXES ? (uint32_t)sizeof(rk_box_grid) : 0;
+    return rk_grid_size(blas->features);
 }
 
 RK_SHARED uint64_t rk_leaves_end(const rk_accel *blas)
