@@ -52,19 +52,36 @@ TEST(a_plane_keeps_the_pad_and_a_64th_of_a_cell_and_hardly_a_cell_more)
     }
 }
 
+static rk_grid_work predict(const sample *s, bool corrects_estimate)
+{
+    rk_grid_work work = {.words = {0}};
+    for (int slot = 0; slot < RK_NODE_SLOTS; slot++)
+        for (int a = 0; a < 3; a++) {
+            work.planes[a][0][slot] = RK_NUMBER_OF((int32_t)rk_float_bits(s->boxes[slot].min[a]));
+            work.planes[a][1][slot] = -RK_NUMBER_OF((int32_t)rk_float_bits(s->boxes[slot].max[a]));
+        }
+    rk_make_grid(&work, corrects_estimate);
+    return work;
+}
+
+/* A vector corrects the estimates of all of its grids if any has corrections. */
+TEST(correcting_by_zeros_leaves_an_estimate_alone)
+{
+    random_source random = {3};
+    for (int round = 0; round < ROUNDS; round++) {
+        sample s = random_sample(&random);
+        rk_grid_work plain = predict(&s, false), corrected = predict(&s, true);
+        assert_memory_equal(plain.all, corrected.all, sizeof plain.all);
+    }
+}
+
 TEST(under_one_grid_in_1000_differs_from_its_prediction)
 {
     random_source random = {2};
     int missed = 0;
     for (int round = 0; round < ROUNDS; round++) {
         sample s = random_sample(&random);
-        rk_grid_work work = {.words = {0}};
-        for (int slot = 0; slot < RK_NODE_SLOTS; slot++)
-            for (int a = 0; a < 3; a++) {
-                work.planes[a][0][slot] = RK_NUMBER_OF((int32_t)rk_float_bits(s.boxes[slot].min[a]));
-                work.planes[a][1][slot] = -RK_NUMBER_OF((int32_t)rk_float_bits(s.boxes[slot].max[a]));
-            }
-        rk_make_grid(&work, false);
+        rk_grid_work work = predict(&s, false);
         missed += memcmp(work.words, (const char *)&s.grid, sizeof work.words) != 0;
     }
     CHECK(missed < ROUNDS / 1000);
@@ -74,6 +91,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_plane_keeps_the_pad_and_a_64th_of_a_cell_and_hardly_a_cell_more),
+        cmocka_unit_test(correcting_by_zeros_leaves_an_estimate_alone),
         cmocka_unit_test(under_one_grid_in_1000_differs_from_its_prediction),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
