@@ -41,7 +41,12 @@ target_compile_options(cuda_emulator PRIVATE -O1 -ffp-contract=off -fno-strict-a
                        -fsanitize-undefined-trap-on-error)
 set_target_properties(cuda_emulator PROPERTIES OUTPUT_NAME cuda SOVERSION 1
                       LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/emulator)
-add_dependencies(test_programs cuda_emulator)
+add_executable(cuda_grid_test EXCLUDE_FROM_ALL emulator/grid_test.cpp)
+foreach(property INCLUDE_DIRECTORIES COMPILE_FEATURES COMPILE_OPTIONS)
+  set_target_properties(cuda_grid_test PROPERTIES ${property} $<TARGET_PROPERTY:cuda_emulator,${property}>)
+endforeach()
+add_test(NAME cuda_grid_emulated COMMAND cuda_grid_test)
+add_dependencies(test_programs cuda_emulator cuda_grid_test)
 add_test(NAME cuda_command_emulated COMMAND ${command_test})
 foreach(test ${tests})
   add_test(NAME ${test}_emulated COMMAND ${test})

@@ -7,7 +7,8 @@
  *   - 1/8 of a cell for rounding the step from plane to plane, and 1/8 for rounding the start.
  *   - 1/8 for an axis whose cells are too wide for that scale. It gets a smaller one, in which 1/8 of a cell
  *     is still past the end of the narrowest axis.
- *   - A quarter of `unit`: half for rounding to a denormal, and half for RK_STRETCH. */
+ *   - A quarter of `unit`: half for rounding to a denormal, and half for RK_STRETCH. An entry and an exit
+ *     each pay half of the stretch. No entry is before `zero`, so that moves back by as much. */
 #ifndef RK_CUDA_KERNELS_GRID_TEST_CUH
 #define RK_CUDA_KERNELS_GRID_TEST_CUH
 
@@ -101,7 +102,7 @@ RK_DEVICE uint32_t rk_test_grid(const rk_box_grid *stored, const rk_box_ray *ray
     int latest = __vimax3_s32(earliest[0], earliest[1], earliest[2]);
     float zero = __int_as_float(max(latest, __float_as_int(fminf(tmin, FLT_MAX))));
     float unit = fmaf(zero, 0x1p-16f, fminf(fminf(axis[0].width, axis[1].width), axis[2].width));
-    float shift = zero * -0x1p-24f, slack = unit * 0x1p-26f;
+    float shift = zero * (0x1p-43f - 0x1p-24f), slack = unit * 0x1p-26f;
 
     uint32_t in[3][4], out[3][4];
     RK_UNROLLED_FOR (int a = 0; a < 3; a++) {
