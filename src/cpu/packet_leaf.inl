@@ -40,8 +40,8 @@ RK_INLINE void bound_fan(const packet *p, packet_rays *rays, uint32_t group, vm 
 typedef struct {
     vf side[4][PARTS], depth[PARTS];
     vi corner[3][PARTS];
-    vf behind[PARTS],
-        ahead[PARTS]; /* each triangle's negated greatest z and its least, not from the centre */
+    /* Each triangle's negated greatest z and its least, not from the centre. */
+    vf behind[PARTS], ahead[PARTS];
 } fan_vertices;
 
 RK_INLINE void make_fan_vertices(fan_vertices *out, const rk_leaf *leaf, const leaf_visit *visit,

@@ -41,9 +41,9 @@ typedef struct {
     ray_values heading; /* the shear's axes and the direction's signs: rays walk together if these agree */
     ray_values slope[3], shift[3]; /* the distance to a mirrored, recentred plane p is p * slope - shift */
     ray_values floor;              /* tmin; for a ray not in this walk, the greatest integer, a NaN */
-    float fans[GROUPS][12];    /* for the low and high side in sheared x and y: 4 slopes, then 4 offsets */
-    uint32_t waiting[GROUPS];  /* the lanes yet to walk */
-    uint32_t entering[GROUPS]; /* the lanes that entered the box tested last */
+    float fans[GROUPS][12];        /* see bound_fan */
+    uint32_t waiting[GROUPS];      /* the lanes yet to walk */
+    uint32_t entering[GROUPS];     /* the lanes that entered the box tested last */
 } packet_rays;
 
 /* A node that a walk has opened. */

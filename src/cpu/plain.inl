@@ -28,7 +28,8 @@ static __attribute__((noinline)) float settle_leaf(const rk_accel *root, uint32_
 
 /* This and the next go on from the stack that they are given. `best` is NULL if any hit will do. */
 RK_INLINE float search_triangles(const rk_accel *root, const rk_accel *blas, uint32_t instance,
-                                 const rk_ray *inside, rk_waiting *top, float limit, walk_kind kind, rk_raw_hit *best)
+                                 const rk_ray *inside, rk_waiting *top, float limit, walk_kind kind,
+                                 rk_raw_hit *best)
 {
     if (RK_RARELY(!rk_ray_is_ordinary(inside->origin, inside->direction, blas->reach)))
         return NOT_PLAIN;
@@ -55,7 +56,8 @@ RK_INLINE float search_triangles(const rk_accel *root, const rk_accel *blas, uin
     return limit;
 }
 
-RK_INLINE float search_instances(const rk_accel *tlas, const rk_ray *ray, uint32_t mask, rk_waiting *top, float limit, walk_kind kind, rk_raw_hit *best)
+RK_INLINE float search_instances(const rk_accel *tlas, const rk_ray *ray, uint32_t mask, rk_waiting *top,
+                                 float limit, walk_kind kind, rk_raw_hit *best)
 {
     if (RK_RARELY(!rk_ray_is_ordinary(ray->origin, ray->direction, tlas->reach)))
         return NOT_PLAIN;
@@ -71,23 +73,27 @@ RK_INLINE float search_instances(const rk_accel *tlas, const rk_ray *ray, uint32
         rk_place place = place_of_record(tlas, record);
         rk_ray inside = rk_ray_into_instance(record, ray);
         if (place.blas->kind == RK_KIND_TRIANGLES)
-            limit = search_triangles(tlas, place.blas, place.instance, &inside, start_walk(top), limit, kind, best);
+            limit = search_triangles(tlas, place.blas, place.instance, &inside, start_walk(top), limit, kind,
+                                     best);
     }
     return limit;
 }
 
 /* Each kind of search is a function of its own, which keeps its registers to itself. */
 #define DEFINE_SEARCHES(name, ...) \
-    static __attribute__((noinline)) float name##_triangles(const rk_accel *root, const rk_accel *blas, uint32_t instance, const rk_ray *ray, rk_waiting *top, float limit, \
-                                                       rk_raw_hit *best) \
+    static __attribute__((noinline)) float name##_triangles(const rk_accel *root, const rk_accel *blas, \
+                                                            uint32_t instance, const rk_ray *ray, \
+                                                            rk_waiting *top, float limit, rk_raw_hit *best) \
     { \
-        return search_triangles(root, blas, instance, ray, top, limit, (walk_kind){.ordinary = true, __VA_ARGS__}, \
-                                best); \
+        return search_triangles(root, blas, instance, ray, top, limit, \
+                                (walk_kind){.ordinary = true, __VA_ARGS__}, best); \
     } \
     static __attribute__((noinline)) float name##_instances(const rk_accel *tlas, const rk_ray *ray, \
-                                                            uint32_t mask, rk_waiting *top, float limit, rk_raw_hit *best) \
+                                                            uint32_t mask, rk_waiting *top, float limit, \
+                                                            rk_raw_hit *best) \
     { \
-        return search_instances(tlas, ray, mask, top, limit, (walk_kind){.ordinary = true, __VA_ARGS__}, best); \
+        return search_instances(tlas, ray, mask, top, limit, (walk_kind){.ordinary = true, __VA_ARGS__}, \
+                                best); \
     }
 DEFINE_SEARCHES(nearest, .unordered = false)
 DEFINE_SEARCHES(nearest_again, .predictable = true)

@@ -111,5 +111,7 @@ static void trace_single(const span *s, uint32_t ray)
 {
     bool plain = !s->has_rules && (s->tlas || s->flat.blas);
     uint32_t mask = rk_batch_mask(s->batch, s->first + ray);
-    end_plain_search(s, ray, plain ? search_plainly(s->root, s->flat.blas, &s->rays[ray], mask, best_hit_of(s, ray)) : NOT_PLAIN);
+    end_plain_search(s, ray,
+                     plain ? search_plainly(s->root, s->flat.blas, &s->rays[ray], mask, best_hit_of(s, ray))
+                           : NOT_PLAIN);
 }

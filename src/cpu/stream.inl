@@ -52,8 +52,8 @@ enum { FEW_RAYS = 16, LAST_RAYS = 4 };
 RK_INLINE void route_step(stream *st, const span *s, const ticket tickets[STEP], uint32_t live,
                           stream_kind kind)
 {
-    FOR_EACH_VECTOR(i, live)
-    route(st, s, tickets + i, live >> i & ALL_LANES, kind);
+    FOR_EACH_VECTOR (i, live)
+        route(st, s, tickets + i, live >> i & ALL_LANES, kind);
 }
 
 /* Serves the longest queue. Returns which of `next` are live. */
@@ -64,15 +64,18 @@ RK_INLINE uint32_t take_step(stream *st, const span *s, ticket next[STEP], strea
         return 0;
     uint32_t live;
     const ticket *waiting = dequeue(&st->queues[longest], &live);
-    if (longest == QUEUE_LEAVES)
-        visit_leaves(st, s, opaque(waiting), live, kind, next);
-    else if (!kind.instanced || longest == QUEUE_NODES)
-        FOR_EACH_VECTOR(i, live)
-    vi_store(next + i, visit_nodes(st, s, opaque(waiting + i), false, kind));
-    else if (longest == QUEUE_TLAS_NODES) FOR_EACH_VECTOR(i, live)
-        vi_store(next + i, visit_nodes(st, s, opaque(waiting + i), true, kind));
-    else FOR_EACH_VECTOR(i, live)
-        vi_store(next + i, enter_instances(st, s, opaque(waiting + i), live >> i & ALL_LANES, kind));
+    if (longest == QUEUE_LEAVES) {
+        visit_leaves(st, s, opaque(waiting), live, kind, &st->leaf_step, next);
+    } else if (!kind.instanced || longest == QUEUE_NODES) {
+        FOR_EACH_VECTOR (i, live)
+            vi_store(next + i, visit_nodes(st, s, opaque(waiting + i), false, kind));
+    } else if (longest == QUEUE_TLAS_NODES) {
+        FOR_EACH_VECTOR (i, live)
+            vi_store(next + i, visit_nodes(st, s, opaque(waiting + i), true, kind));
+    } else {
+        FOR_EACH_VECTOR (i, live)
+            vi_store(next + i, enter_instances(st, s, opaque(waiting + i), live >> i & ALL_LANES, kind));
+    }
     return live;
 }
 
@@ -98,9 +101,9 @@ RK_INLINE void trace_stream_as(stream *st, const span *s, const uint16_t *order,
         if (queue_size(idle) >= STEP && started < count) {
             const ticket *vacant = dequeue(idle, &live);
             live = low_bits(RK_MIN(count - started, STEP));
-            FOR_EACH_VECTOR(i, live)
-            vi_store(next + i,
-                     start_rays(st, s, vacant + i, order + started + i, live >> i & ALL_LANES, kind));
+            FOR_EACH_VECTOR (i, live)
+                vi_store(next + i,
+                         start_rays(st, s, vacant + i, order + started + i, live >> i & ALL_LANES, kind));
             started += STEP;
             slots -= STEP - count_bits(live);
         } else {

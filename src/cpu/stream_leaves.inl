@@ -19,13 +19,13 @@ static float offer_stream_leaf(stream *st, const span *s, const blas_ray *ray, u
 /* Each ray against its leaf, with a triangle in each lane. The work is cut into loops with short chains of
  * dependence: as one loop it overflows the processor's schedulers. */
 RK_INLINE void visit_leaves(stream *st, const span *s, const ticket t[STEP], uint32_t live, stream_kind kind,
-                            ticket next[STEP])
+                            leaf_step *restrict step, ticket next[STEP])
 {
     const rk_leaf *leaves[STEP];
     const blas_ray *rays[STEP];
-    leaf_vertices vertices[STEP];
-    _Alignas(64) rk_leaf_hits hits[STEP];
-    edge_lanes edges[STEP][PARTS];
+    leaf_vertices *vertices = step->vertices;
+    rk_leaf_hits *hits = step->hits;
+    edge_lanes(*edges)[PARTS] = step->edges;
     uint32_t found[STEP] = {0}, count = count_bits(live), met = 0, busy = 0;
     RK_ROLLED_FOR (uint32_t i = 0; i < count; i++) {
         rays[i] = blas_ray_of(st, t[i]);

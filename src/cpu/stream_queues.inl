@@ -53,6 +53,13 @@ typedef struct {
 
 enum { QUEUE_NODES, QUEUE_LEAVES, QUEUE_TLAS_NODES, QUEUE_INSTANCES, QUEUE_IDLE, QUEUE_COUNT };
 
+/* What one step through leaves works on. It would take a third of the stack that a call may use. */
+typedef struct {
+    _Alignas(64) rk_leaf_hits hits[STEP];
+    leaf_vertices vertices[STEP];
+    edge_lanes edges[STEP][PARTS];
+} leaf_step;
+
 typedef struct {
     _Alignas(64) blas_ray blas_rays[MAX_SLOTS];
     tlas_ray tlas_rays[MAX_SLOTS];
@@ -60,6 +67,7 @@ typedef struct {
     uint32_t apart[16 * 37]; /* or a stack's references and entry distances would share cache sets */
     int32_t entries[MAX_SLOTS * STACK_WORDS];
     ticket_queue queues[QUEUE_COUNT];
+    leaf_step leaf_step;
     ray_memory memories[MAX_SLOTS];
 } stream;
 
@@ -129,7 +137,8 @@ RK_INLINE const ticket *dequeue(ticket_queue *queue, uint32_t *live)
 }
 
 /* Runs the statement that follows with the first of each vector of a step that has live tickets. */
-#define FOR_EACH_VECTOR(first, live) for (uint32_t first = 0; first < STEP && (live) >> first; first += LANES)
+#define FOR_EACH_VECTOR(first, live) \
+    for (uint32_t first = 0; (first) < STEP && (live) >> (first); (first) += LANES)
 
 RK_INLINE void open_stream(stream *st, uint32_t slots)
 {

@@ -117,6 +117,44 @@ static void run_backwards(void *user, uint32_t count, void (*job)(void *, uint32
         job(argument, count);
 }
 
+/* Traces a batch of its own, which needs a second workspace, before it answers. */
+static rk_verdict trace_then_filter(void *user, const rk_candidate *candidate)
+{
+    enum { INNER = 37 };
+    rk_hit hits[INNER];
+    size_t first = candidate->ray * 19;
+    CHECK_OK(rk_trace_closest(user, world.tlas, rays + first, hits, INNER - 1, NULL));
+    CHECK_OK(rk_trace_closest(user, world.tlas, rays + first + INNER - 1, hits + INNER - 1, 1, NULL));
+    assert_memory_equal(hits, expected + first, sizeof hits);
+    return filter_half(NULL, candidate);
+}
+
+TEST(a_callback_may_trace_and_arrays_align_only_to_their_fields)
+{
+    enum { COUNT = 333 };
+    random_source random = {3};
+    rk_ray *given = mixed_rays(&random, &world, 4, COUNT);
+    char *ray_bytes = junk_memory(4 + COUNT * sizeof(rk_ray)),
+         *hit_bytes = junk_memory(4 + COUNT * sizeof(rk_hit));
+    const rk_ray *shifted = memcpy(ray_bytes + 4, given, COUNT * sizeof(rk_ray));
+    rk_hit *hits = (rk_hit *)(hit_bytes + 4);
+    FOR_EACH_ISA (isa) {
+        rk_context *ctx = new_context((rk_context_desc){.isa = isa, .threads = 1});
+        rk_trace_options options = {
+            .flags = RK_RAY_FORCE_NON_OPAQUE, .filter = trace_then_filter, .user = ctx};
+        CHECK_OK(rk_trace_closest(ctx, world.tlas, shifted, hits, COUNT, &options));
+        options.filter = filter_half;
+        for (size_t i = 0; i < COUNT; i++) {
+            rk_hit hit = closest_without_tree(&world, &given[i], i, &options);
+            check_same_hit(&hits[i], &hit, i);
+        }
+        rk_context_destroy(ctx);
+    }
+    free(given);
+    free(ray_bytes);
+    free(hit_bytes);
+}
+
 TEST(a_job_system_may_run_jobs_in_any_order_on_one_thread)
 {
     uint32_t jobs = 0;
@@ -220,20 +258,42 @@ TEST(the_callers_floating_point_mode_changes_nothing_and_is_kept)
     rk_context_destroy(ctx);
 }
 
-static rk_verdict accept_all(void *user, const rk_candidate *candidate)
-{
-    (void)user;
-    (void)candidate;
-    return RK_ACCEPT;
-}
-
-/* The deepest path is a packet's, through an instance and on to a filter. */
-static void *run_call_and_mark_stack(void *argument)
+/* The deepest paths leave a stream or a packet for a search of one ray, and go on to a callback. */
+static void *trace_every_way_and_mark_stack(void *argument)
 {
     trace_call *call = argument;
-    rk_trace_options options = {.flags = RK_RAY_FORCE_NON_OPAQUE, .filter = accept_all};
-    call->status = rk_trace_closest(call->ctx, call->root, call->rays, call->hits, call->count, &options);
+    const rk_trace_options options[] = {
+        {0},
+        {.flags = RK_RAY_FORCE_NON_OPAQUE, .filter = filter_half},
+        {.intersect = intersect_sphere, .user = &world},
+    };
+    static uint32_t totals[RAYS];
+    call->status = RK_OK;
+    for (size_t i = 0; i < RK_COUNT_OF(options); i++)
+        if (rk_trace_closest(call->ctx, call->root, call->rays, call->hits, call->count, &options[i]) ||
+            rk_trace_occluded(call->ctx, call->root, call->rays, (uint8_t *)totals, call->count,
+                              &options[i]) ||
+            rk_trace_all(call->ctx, call->root, call->rays, call->hits, totals, call->count, 1, &options[i]))
+            call->status = RK_BAD_STATE;
     return __builtin_frame_address(0);
+}
+
+static size_t stack_used_by(trace_call *call)
+{
+    enum { STACK = 1 << 18 };
+    uint8_t *stack = junk_memory(STACK), *deepest = stack, junk = stack[0];
+    pthread_attr_t attributes;
+    pthread_t thread;
+    void *start;
+    CHECK(!pthread_attr_init(&attributes) && !pthread_attr_setstack(&attributes, stack, STACK));
+    CHECK(!pthread_create(&thread, &attributes, trace_every_way_and_mark_stack, call) &&
+          !pthread_join(thread, &start));
+    while (*deepest == junk)
+        deepest++;
+    size_t used = (size_t)((uint8_t *)start - deepest);
+    pthread_attr_destroy(&attributes);
+    free(stack);
+    return used;
 }
 
 TEST(a_trace_needs_under_32_kb_of_stack)
@@ -241,23 +301,24 @@ TEST(a_trace_needs_under_32_kb_of_stack)
 #if defined(RK_SANITIZED) || defined(_WIN32)
     skip();
 #endif
-    enum { STACK = 1 << 18 };
-    for (uint32_t c = 0; c < context_count; c++) {
-        trace_call call = new_call(contexts[c]);
-        uint8_t *stack = junk_memory(STACK), *deepest = stack, junk = stack[0];
-        pthread_attr_t attributes;
-        pthread_t thread;
-        void *start;
-        CHECK(!pthread_attr_init(&attributes) && !pthread_attr_setstack(&attributes, stack, STACK));
-        CHECK(!pthread_create(&thread, &attributes, run_call_and_mark_stack, &call) &&
-              !pthread_join(thread, &start));
-        while (*deepest == junk)
-            deepest++;
-        assert_in_range((uint8_t *)start - deepest, 1, 32768);
-        pthread_attr_destroy(&attributes);
-        finish_call(&call);
-        free(stack);
+    enum { COUNT = 2000 };
+    random_source random = {2};
+    rk_ray *some_extreme = mixed_rays(&random, &world, 4, COUNT);
+    for (size_t i = 0; i < COUNT; i += 7)
+        for (int a = 0; a < 3; a++)
+            some_extreme[i].direction[a] *= i % 2 ? 0x1p50f : 0x1p38f;
+    FOR_EACH_ISA (isa) {
+        trace_call call = new_call(new_context((rk_context_desc){.isa = isa, .threads = 1}));
+        call.rays = some_extreme;
+        call.count = COUNT;
+        size_t used = stack_used_by(&call);
+        print_message("%s takes %zu bytes of stack\n", rk_isa_name(isa), used);
+        CHECK_OK(call.status);
+        assert_in_range(used, 1, 32768);
+        rk_context_destroy(call.ctx);
+        free(call.hits);
     }
+    free(some_extreme);
 }
 
 TEST(gen1_a_bad_context_description_is_named)
@@ -275,6 +336,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(det4_threads_may_share_a_context_of_any_size),
         cmocka_unit_test(det1_det2_callbacks_come_in_the_same_order_whatever_the_addresses),
+        cmocka_unit_test(a_callback_may_trace_and_arrays_align_only_to_their_fields),
         cmocka_unit_test(a_job_system_may_run_jobs_in_any_order_on_one_thread),
         cmocka_unit_test(a_warm_trace_allocates_nothing_and_a_cold_one_reports_having_no_memory),
         cmocka_unit_test(a_long_trace_can_be_cancelled),
