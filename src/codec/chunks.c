@@ -13,16 +13,35 @@ struct rk_chunk_maker {
     rk_context *ctx;
     uint32_t form;
     ZSTD_CCtx *zstd;
-    uint64_t pieces_size;
-    _Alignas(8) char pieces[RK_CPU_PIECES_SIZE];
+    uint64_t room, pieces_size;
     rk_model model;
+    _Alignas(8) char pieces[]; /* or the model's plain bits; then its symbols */
 };
 
-rk_chunk_maker *rk_new_chunk_maker(rk_context *ctx, rk_compress_options options)
+/* Memory follows the structure's size, since clearing the most for each of many small ones is slow. */
+static uint64_t most_records(uint32_t form, const rk_accel *accel)
 {
-    rk_chunk_maker *maker = rk_allocate(ctx, sizeof *maker);
+    const uint64_t least_record = 32;
+    return RK_MIN(rk_chunk_leaf_limit(form, 0) + rk_chunk_node_limit(form),
+                  rk_serialized_size(accel) / least_record);
+}
+
+uint64_t rk_chunk_room(uint32_t form, const rk_accel *accel)
+{
+    return most_records(form, accel) * RK_LARGEST_RECORD_CODE + SPARE_BYTES;
+}
+
+rk_chunk_maker *rk_new_chunk_maker(rk_context *ctx, rk_compress_options options, const rk_accel *accel)
+{
+    uint64_t room = rk_chunk_room(options.form, accel),
+             symbols = RK_MOST_SYMBOLS * most_records(options.form, accel);
+    rk_chunk_maker *maker = rk_allocate(ctx, sizeof *maker + room + RK_SYMBOL_KINDS * symbols);
     if (!maker)
         return NULL;
+    maker->room = room;
+    maker->model.plain = (uint8_t *)maker->pieces;
+    for (uint64_t kind = 0; kind < RK_SYMBOL_KINDS; kind++)
+        maker->model.symbols[kind] = maker->model.plain + room + kind * symbols;
     maker->ctx = ctx;
     maker->form = options.form;
     maker->zstd = NULL;
@@ -49,12 +68,6 @@ void rk_free_chunk_maker(rk_chunk_maker *maker)
 uint64_t rk_span_limit(uint32_t form)
 {
     return form == RK_FORM_CPU_COMPRESSED ? 1 << 20 : 1 << 15;
-}
-
-uint64_t rk_chunk_room(uint32_t form)
-{
-    uint64_t records = rk_chunk_leaf_limit(form, 0) + rk_chunk_node_limit(form);
-    return records * RK_LARGEST_RECORD_CODE + SPARE_BYTES;
 }
 
 static uint64_t count_units(rk_span span, uint64_t at, bool zeros)
@@ -88,8 +101,8 @@ static void append(rk_buffer *out, const void *bytes, uint64_t size)
 /* There is always room, so only memory can run out. */
 static rk_status append_frame(const rk_chunk_maker *maker, rk_buffer *out, const void *bytes, uint64_t size)
 {
-    size_t written = ZSTD_compress2(maker->zstd, (char *)out->data + out->size,
-                                    rk_chunk_room(maker->form) - out->size, bytes, size);
+    size_t written =
+        ZSTD_compress2(maker->zstd, (char *)out->data + out->size, maker->room - out->size, bytes, size);
     if (ZSTD_isError(written))
         return RK_FAIL(RK_OUT_OF_MEMORY, "zstd: %s", ZSTD_getErrorName(written));
     out->size += written;

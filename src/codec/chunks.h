@@ -14,12 +14,12 @@ typedef struct rk_span {
 typedef struct rk_chunk_maker rk_chunk_maker;
 
 /* NULL as from rk_allocate. */
-rk_chunk_maker *rk_new_chunk_maker(rk_context *ctx, rk_compress_options options);
+rk_chunk_maker *rk_new_chunk_maker(rk_context *ctx, rk_compress_options options, const rk_accel *accel);
 void rk_free_chunk_maker(rk_chunk_maker *maker);
 
-/* The most bytes that a chunk of spans is given, and the most that any chunk takes. */
+/* The most bytes that a chunk of spans is given, and the most that any chunk of a structure takes. */
 uint64_t rk_span_limit(uint32_t form);
-uint64_t rk_chunk_room(uint32_t form);
+uint64_t rk_chunk_room(uint32_t form, const rk_accel *accel);
 
 /* Both write a chunk to out->data, which has rk_chunk_room bytes, and set out->size. */
 rk_status rk_make_span_chunk(rk_chunk_maker *maker, const rk_span *spans, size_t count, rk_buffer *out);

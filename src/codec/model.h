@@ -16,19 +16,17 @@ typedef struct rk_stretch {
 
 enum {
     RK_LARGEST_RECORD_CODE = 640, /* bytes, for a leaf or a node, with its symbols */
-    RK_MOST_RECORDS = RK_CPU_CHUNK_LEAVES + RK_CPU_CHUNK_NODES,
     RK_MOST_SEEN_BITS = 13
 };
 
-/* Large, and mostly untouched by small chunks. */
 typedef struct rk_model {
     rk_chunk_header header; /* all but zstd_size */
     rk_level levels[RK_MAX_BLAS_DEPTH];
     uint8_t *symbol_ends[RK_SYMBOL_KINDS];
     rk_tree_memory tree;
     uint32_t seen[4 << RK_MOST_SEEN_BITS]; /* hash tables of slots: one of vertices, and one for each axis */
-    uint8_t symbols[RK_SYMBOL_KINDS][RK_MOST_SYMBOLS * RK_MOST_RECORDS];
-    _Alignas(4) uint8_t plain[RK_LARGEST_RECORD_CODE * RK_MOST_RECORDS];
+    uint8_t *symbols[RK_SYMBOL_KINDS];     /* each with room for RK_MOST_SYMBOLS for each record */
+    uint8_t *plain; /* aligned to 4, with RK_LARGEST_RECORD_CODE bytes for each record */
 } rk_model;
 
 /* False if the stretch has a leaf that the model would not give back to the bit. */

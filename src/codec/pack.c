@@ -106,7 +106,7 @@ static rk_status find_stretches(packer *p)
 
 static rk_status allocate_waves(packer *p, uint32_t chunk_count)
 {
-    uint64_t room = rk_chunk_room(p->options.form);
+    uint64_t room = rk_chunk_room(p->options.form, p->accel);
     p->wave_size = (uint32_t)RK_MIN(p->threads * (WAVE_BYTES_PER_THREAD / room), chunk_count);
     p->makers = rk_allocate(p->ctx, p->threads * sizeof(rk_chunk_maker *));
     if (!p->makers)
@@ -121,12 +121,12 @@ static rk_status make_chunk(void *argument, size_t place, uint32_t worker)
 {
     const packer *p = argument;
     if (!p->makers[worker])
-        p->makers[worker] = rk_new_chunk_maker(p->ctx, p->options);
+        p->makers[worker] = rk_new_chunk_maker(p->ctx, p->options, p->accel);
     if (!p->makers[worker])
         return RK_OUT_OF_MEMORY;
     uint32_t index = p->wave_start + (uint32_t)place;
     rk_buffer *out = &p->wave[place];
-    out->data = p->wave_bytes + place * rk_chunk_room(p->options.form);
+    out->data = p->wave_bytes + place * rk_chunk_room(p->options.form, p->accel);
     if (index < p->rest_chunks)
         return make_rest_chunk(p, p->makers[worker], index, out);
     return rk_make_tree_chunk(p->makers[worker], p->accel, p->stretches[index - p->rest_chunks], out);
