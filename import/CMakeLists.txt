@@ -1,12 +1,14 @@
 # Readers of mesh files and number tables, for the command line and the benchmarks.
 
 find_package(PkgConfig REQUIRED)
+find_path(MESHOPTIMIZER_INCLUDE_DIR meshoptimizer.h REQUIRED)
 find_library(MESHOPTIMIZER_LIBRARY meshoptimizer REQUIRED)
 
 file(GLOB sources CONFIGURE_DEPENDS *.c)
 list(FILTER sources EXCLUDE REGEX "/assimp_child\\.c$")
 add_library(raykiln_import STATIC ${sources})
 target_include_directories(raykiln_import PUBLIC ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/src)
+target_include_directories(raykiln_import SYSTEM PRIVATE ${MESHOPTIMIZER_INCLUDE_DIR})
 target_link_libraries(raykiln_import PUBLIC raykiln_static ${MESHOPTIMIZER_LIBRARY})
 # GCC vectorizes the loops over indices only at this level.
 set_source_files_properties(gltf_accessors.c PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O3>)
