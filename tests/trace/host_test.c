@@ -312,7 +312,7 @@ TEST(a_trace_needs_under_32_kb_of_stack)
         call.rays = some_extreme;
         call.count = COUNT;
         size_t used = stack_used_by(&call);
-        print_message("%s takes %zu bytes of stack\n", rk_isa_name(isa), used);
+        print_message("%s takes %u bytes of stack\n", rk_isa_name(isa), (unsigned)used);
         CHECK_OK(call.status);
         assert_in_range(used, 1, 32768);
         rk_context_destroy(call.ctx);
