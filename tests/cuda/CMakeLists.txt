@@ -3,6 +3,7 @@
 
 raykiln_add_tests(${CMAKE_CURRENT_SOURCE_DIR})
 target_sources(cuda_points_test PRIVATE ../points/shapes.c)
+target_link_libraries(cuda_golden_test PRIVATE golden_test_helpers)
 get_property(tests DIRECTORY PROPERTY TESTS)
 set(command_test ${CMAKE_CURRENT_SOURCE_DIR}/command_test.sh $<TARGET_FILE:raykiln_cli>)
 add_test(NAME cuda_command COMMAND ${command_test})
