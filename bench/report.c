@@ -80,9 +80,12 @@ static comparison summarize(const table *t, size_t column)
 {
     comparison logs = {0};
     double sum = 0, rows = 0;
+    bool has_rival = false; /* then the rows without one are left out */
+    for (const row *r = t->first; r; r = r->next)
+        has_rival |= r->cells[column].ratio > 0;
     for (const row *r = t->first; r; r = r->next) {
         comparison cell = r->cells[column];
-        if (cell.ours == 0)
+        if (cell.ours == 0 || (has_rival && cell.ratio == 0))
             continue;
         sum += cell.ours;
         rows++;

@@ -7,7 +7,7 @@
 
 enum {
     RK_MAX_SPAN = 16384, /* rays in one call of trace_span */
-    RK_SHORT_SPAN = 12   /* up to this many are traced one by one, and need no workspace */
+    RK_SHORT_SPAN = 7    /* up to this many are traced one by one, and need no workspace */
 };
 
 typedef struct rk_kernels {

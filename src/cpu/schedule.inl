@@ -54,6 +54,8 @@ static uint32_t trace_packets(packet *p, const span *s, uint16_t *order, uint32_
     return left;
 }
 
+enum { MOST_LONE_ALIKE = 12 };
+
 static void trace_many(span_workspace *work, const span *s, uint32_t count)
 {
     uint16_t *order = work->stream_order;
@@ -65,7 +67,9 @@ static void trace_many(span_workspace *work, const span *s, uint32_t count)
     uint32_t listed = trace_packets(&work->packet, s, order, offered);
     memmove(order + listed, order + offered, (count - offered) * sizeof *order);
     listed += count - offered;
-    if (listed <= RK_SHORT_SPAN) {
+    /* Lone rays that run alike are quick, since the processor guesses their way. */
+    if (listed <= RK_SHORT_SPAN ||
+        (listed <= MOST_LONE_ALIKE && run_alike(s->rays + order[0], s->rays + order[listed - 1]))) {
         for (uint32_t i = 0; i < listed; i++)
             trace_single(s, order[i]);
         return;
