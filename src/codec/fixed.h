@@ -80,13 +80,14 @@ RK_SHARED rk_ints rk_to_fixed(rk_numbers number, rk_ints unit)
 #endif
 }
 
-/* The pattern of fixed * unit, cut to its leading 24 bits. */
+/* The pattern of fixed * unit, cut to its leading 24 bits. Past the largest float it is of no use. */
 RK_SHARED rk_ints rk_to_pattern(rk_ints fixed, rk_ints unit)
 {
 #ifdef __CUDA_ARCH__
     return __float_as_int(__int2float_rz(fixed) * __int_as_float(unit));
 #else
-    rk_ints magnitude = rk_pattern_of_whole(rk_greatest(fixed, -fixed)) + (unit - RK_POWER(0));
+    rk_uints whole = (rk_uints)rk_pattern_of_whole(rk_greatest(fixed, -fixed));
+    rk_ints magnitude = (rk_ints)(whole + (rk_uints)(unit - RK_POWER(0)));
     return RK_CHOOSE(fixed == 0, RK_ALL(0), magnitude | (fixed & INT32_MIN));
 #endif
 }
