@@ -182,6 +182,7 @@ static void render(job *j, char **arguments)
         die("%s: %s", arguments[0], header.message);
 }
 
+/* It frees nothing and runs no destructors, so that the rival is not charged for them. */
 int main(int argc, char **argv)
 {
     static job j;
@@ -192,12 +193,12 @@ int main(int argc, char **argv)
     j.mesh = read_with_assimp(argv[3]);
     if (strcmp(argv[2], "nearest") == 0) {
         nearest(&j, argv + 4);
-        return 0;
+        _Exit(0);
     }
     j.root = embree_build(j.device, &j.mesh, usual, j.mesh.mesh_count > 8 ? j.ctx : NULL).root;
     if (strcmp(argv[2], "trace") == 0)
         trace(&j, argv + 4);
     if (strcmp(argv[2], "render") == 0)
         render(&j, argv + 4);
-    return 0;
+    _Exit(0);
 }

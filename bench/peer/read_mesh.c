@@ -36,8 +36,7 @@ static void place_node(const struct aiNode *node, struct aiMatrix4x4 to_world, l
 
 model read_with_assimp(const char *path)
 {
-    static const struct aiScene *volatile scene; /* kept, which spares the rival the time to free it */
-    scene = aiImportFile(path, aiProcess_Triangulate);
+    const struct aiScene *scene = aiImportFile(path, aiProcess_Triangulate);
     if (!scene)
         die("%s: %s", path, aiGetErrorString());
     list placements = {0};
