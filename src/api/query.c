@@ -29,7 +29,7 @@ static void enter_root(rk_query_state *state)
     state->tlas_top = state->blas_top = state->pending = state->seen.count = 0;
     if (!root)
         return;
-    if (root->kind == RK_KIND_INSTANCES && !rk_lone_identity_blas(root)) {
+    if (!rk_flat_blas(root)) {
         rk_start_walk(state->tlas_stack, &state->tlas_top);
         return;
     }

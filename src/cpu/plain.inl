@@ -128,14 +128,9 @@ RK_INLINE float search_plainly(const rk_accel *root, const rk_accel *flat, const
                 : (again ? nearest_again_instances : nearest_instances)(root, ray, mask, top, limit, best);
 }
 
-RK_INLINE const rk_accel *flat_blas(const rk_accel *root)
-{
-    return root->kind == RK_KIND_INSTANCES ? rk_lone_identity_blas(root) : root;
-}
-
 static bool closest_of_one(const rk_accel *root, const rk_ray *ray, rk_hit *hit)
 {
-    const rk_accel *flat = flat_blas(root);
+    const rk_accel *flat = rk_flat_blas(root);
     if (search_plainly(root, flat, ray, 0xFF, hit) == NOT_PLAIN)
         return false;
     if (flat && flat->table_count == 1)
@@ -147,7 +142,7 @@ static bool closest_of_one(const rk_accel *root, const rk_ray *ray, rk_hit *hit)
 
 static bool occlusion_of_one(const rk_accel *root, const rk_ray *ray, uint8_t *occluded)
 {
-    float limit = search_plainly(root, flat_blas(root), ray, 0xFF, NULL);
+    float limit = search_plainly(root, rk_flat_blas(root), ray, 0xFF, NULL);
     *occluded = limit < 0;
     return limit != NOT_PLAIN;
 }

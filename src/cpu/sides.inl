@@ -154,7 +154,7 @@ RK_SHARED_COLD void find_sides_in_one_mesh(rk_point_call *call, size_t next, siz
 RK_INLINE void find_sides(rk_point_call *call, size_t first, size_t end)
 {
     const rk_accel *root = call->batch->root;
-    if (root && (root->kind != RK_KIND_INSTANCES || rk_lone_identity_blas(root))) {
+    if (root && rk_flat_blas(root)) {
         find_sides_in_one_mesh(call, first, end);
         return;
     }

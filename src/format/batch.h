@@ -115,4 +115,10 @@ RK_SHARED const rk_accel *rk_lone_identity_blas(const rk_accel *root)
     return !difference && record->visible ? rk_blas_of_entry(root, record->entry) : NULL;
 }
 
+/* The one BLAS that a root stands for, or NULL if its instances must be searched. */
+RK_SHARED const rk_accel *rk_flat_blas(const rk_accel *root)
+{
+    return root->kind == RK_KIND_INSTANCES ? rk_lone_identity_blas(root) : root;
+}
+
 #endif

@@ -16,8 +16,7 @@ RK_DEVICE const rk_accel *flat_blas(const rk_batch *batch)
 {
     if (batch->options.roots || !rk_is_structure(batch->root))
         return NULL;
-    const rk_accel *blas =
-        batch->root->kind == RK_KIND_INSTANCES ? rk_lone_identity_blas(batch->root) : batch->root;
+    const rk_accel *blas = rk_flat_blas(batch->root);
     return blas && blas->kind == RK_KIND_TRIANGLES && rk_suits_stream(blas) ? blas : NULL;
 }
 
